@@ -23,14 +23,13 @@ from edge_runtime.model.file import Model
 from edge_runtime.parsing.ids import format_address, format_id, parse_id
 from edge_runtime.parsing.packets import parse
 from edge_runtime.pipeline import Pipeline
-from edge_runtime.verdicts.events import EventType, Status
+from edge_runtime.verdicts.events import ALERTS, Status
 from toolchain.labels.sources import LabelledCapture
 from toolchain.simulation.records import Record, read_records
 from toolchain.terminal import Cell
 
 SNAP_LENGTHS = 256, 128, 96, 68
 STRANGERS = "Edimax", "Hue", "TP-Link", "WeMo"
-ALERTS = EventType.UNKNOWN_DEVICE, EventType.IDENTITY_CHANGED, EventType.ANOMALY
 OUTCOMES = "SAME", "UNDECIDED", "UNKNOWN", "ANOTHER LABEL"
 
 

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,7 @@ class Classification:
         return {
             "packets": self.packets,
             "skipped": self.skipped,
-            "devices": [asdict(device) for device in self.devices],
+            "devices": [device.to_json() for device in self.devices],
             "events": [event.to_json() for event in self.events],
         }
 

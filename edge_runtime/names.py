@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_runtime.arrays import distinct, mix
+from edge_runtime.connections.marks import CHANGES_ADDRESS
 from edge_runtime.intake import Traffic
 from edge_runtime.parsing.dhcp import HOSTNAME, PARAMETERS, last_dhcp_options
 from edge_runtime.parsing.ids import format_address, format_mac, is_mac
 from edge_runtime.parsing.parser import Parser
 from edge_runtime.parsing.scopes import LINK_LOCAL_PREFIX
-from edge_runtime.scanner import CHANGES_ADDRESS
 from edge_runtime.text import printable
 from edge_runtime.tokens.layout import Kind
 

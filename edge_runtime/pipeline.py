@@ -1,24 +1,28 @@
 """The gateway's whole path: frames in, scored packets, events and verdicts out."""
 
 from collections.abc import Callable, Container
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from edge_runtime.arrays import Array
+from edge_runtime.arrays import Array, select
 from edge_runtime.capture.frames import Frames
 from edge_runtime.frozen import frozen
 from edge_runtime.intake import Intake, Traffic
 from edge_runtime.model.file import Model
 from edge_runtime.model.scores import UNSCORED, Scorer, Scores
-from edge_runtime.parsing.senders import SENDER_SLOTS, Sender
+from edge_runtime.parsing.ids import format_address, format_id
+from edge_runtime.parsing.packets import parse
+from edge_runtime.parsing.senders import Sender
 from edge_runtime.samples.base import NO_PACKET, Samples
 from edge_runtime.samples.vocabulary import TokenEncoder
 from edge_runtime.verdicts.device import Device
-from edge_runtime.verdicts.events import Belief, Event, EventType, Verdict
+from edge_runtime.verdicts.events import INTERNET, Belief, Event, EventType, Verdict
+from edge_runtime.verdicts.findings import Finding, Outage
+from edge_runtime.verdicts.reasons import describe_outage
 from edge_runtime.verdicts.sightings import Sighting
-from edge_runtime.verdicts.tracker import Tracker, track
+from edge_runtime.verdicts.site import Site
 from edge_runtime.verdicts.window import FitCache
 
 OnScored = Callable[[Samples, Array, Traffic | None], None]
@@ -66,6 +70,14 @@ def _keep_freed_memory() -> None:
     np.empty(5 << 20, np.uint8)
 
 
+def _peer_of(frames: Frames, position: int) -> str | None:
+    network = parse(select(frames, slice(position, position + 1))).network
+    version, prefix, address = (
+        int(each[0]) for each in (network.version, network.destination_prefix, network.destination)
+    )
+    return format_address(version, prefix, address) if version else None
+
+
 class Pipeline:
     """Feed it batches in order. Where they are cut makes no difference to any result."""
 
@@ -81,9 +93,9 @@ class Pipeline:
         self.model = model
         self.intake = Intake(only, model.format)
         self.devices: dict[int, Device] = {}
-        self._trackers: list[Tracker | None] = [None] * SENDER_SLOTS
+        self._site = Site()
         self._fits = FitCache(model.profiles)
-        self._assumed: dict[int, Belief] = {}
+        self._unheard: dict[int, Device] = {}
         self._threads, self._on_scored = threads, on_scored
         self._encoder = model.input.encoder()
         self._scorer = Scorer(model, threads)
@@ -103,9 +115,10 @@ class Pipeline:
             sample, keys = np.arange(len(traffic), dtype=np.uint32), samples.packet_keys(traffic)
         columns: list[Any] = [sample, keys, scored, scores.evidence.ravel(), scores.doubtful.view(np.uint8)]
         seen = Sighting(traffic.scan, *(column.data for column in columns))
-        for finding in track(seen, self._trackers):
-            number, time = traffic.place_in_input(finding.at)
-            events.append(self.devices[finding.sender].event(finding, number, time))
+        for finding in self._site.track(seen):
+            number, time = traffic.scan.first_number + finding.position, traffic.frames.time[finding.position]
+            peer = partial(_peer_of, traffic.frames, finding.position)
+            events.append(self._event(finding, number, int(time), peer))
         events.sort(key=lambda event: event.number)
         return Result(traffic, scores, scored, sample, np.asarray(seen.departs).view(bool), events)
 
@@ -114,21 +127,44 @@ class Pipeline:
         if (samples := self._encoder.flush(now)) is not None:
             self._score(samples, None)
 
+    def pass_time(self, now: int) -> list[Event]:
+        """Tell it that no packet has come until `now`. Return the ends of incidents."""
+        findings: list[Finding] = []
+        if self.intake.scanner.passes_minute(now):
+            self._site.pass_minute(0, findings)
+        return [self._event(finding, self.intake.packets, now, lambda: None) for finding in findings]
+
     def verdicts(self) -> list[Verdict]:
         return [device.verdict() for device in self.devices.values()]
 
     def assume(self, mac: int, belief: Belief) -> None:
         """Take a sender to be this, now or when it is first heard, with no event."""
-        if (before := self.devices.get(mac)) is None:
-            self._assumed[mac] = belief
+        device = Device(mac, format_id(mac), self.model, self._fits, belief)
+        self._site.in_incident.pop(mac, None)
+        if belief.anomalous:
+            device.tracker.incident.resume(
+                self._site.minute, (belief.incident and belief.incident.packets) or 0
+            )
+            self._site.in_incident[mac] = device.tracker
+        if belief.is_router:
+            self._site.assume_routed()
+        if (before := self.devices.get(mac)) is None or before.sender is None:
+            self._unheard[mac] = device
         else:
-            self._enter(before.sender, belief).flagged_packets = before.tracker.flagged_packets
+            device.tracker.flagged_packets = before.tracker.flagged_packets
+            self._enter(before.sender, device)
+
+    def assume_outage(self) -> None:
+        """Go on with one that was announced earlier."""
+        self.intake.scanner.uplink.is_down = True
+        self._site.assume_outage()
 
     def forget(self, mac: int) -> None:
         self.intake.forget(mac)
-        if (device := self.devices.pop(mac, None)) is not None:
-            self._trackers[device.sender.slot] = None
-        self._assumed.pop(mac, None)
+        if (device := self.devices.pop(mac, None)) is not None and device.sender is not None:
+            self._site.trackers[device.sender.slot] = None
+        self._unheard.pop(mac, None)
+        self._site.in_incident.pop(mac, None)
 
     def change_model(self, model: Model) -> None:
         """Carry on with another model. Each sender keeps its verdict, if the model has its label."""
@@ -137,21 +173,27 @@ class Pipeline:
         self.model, self._encoder, self._scorer = model, model.input.encoder(), scorer
         self._fits = FitCache(model.profiles)
         self.intake.scanner.tokenizer.token_format = model.format
-        for mac, device in self.devices.items():
+        for mac, device in (self.devices | self._unheard).items():
             self.assume(mac, device.belief)
 
-    def _enter(self, sender: Sender, belief: Belief | None) -> Tracker:
-        device = self.devices[sender.key] = Device(sender, self.model, self._fits, belief)
-        self._trackers[sender.slot] = device.tracker
-        return device.tracker
+    def _enter(self, sender: Sender, device: Device) -> None:
+        device.sender, device.id, self.devices[sender.key] = sender, sender.id, device
+        self._site.trackers[sender.slot] = device.tracker
 
     def _announce(self, traffic: Traffic) -> list[Event]:
         events = []
         for sender in traffic.scan.newcomers:
-            self._enter(sender, belief := self._assumed.pop(sender.key, None))
-            if belief is None:
+            if (device := self._unheard.pop(sender.key, None)) is None:
+                device = Device(sender.key, sender.id, self.model, self._fits)
                 events.append(Event(sender.first_number, sender.first_time, EventType.NEW_DEVICE, sender.id))
+            self._enter(sender, device)
         return events
+
+    def _event(self, finding: Finding, number: int, time: int, peer: Callable[[], str | None]) -> Event:
+        if isinstance(finding.what, Outage):
+            return Event(number, time, finding.what.type, INTERNET, reason=describe_outage(finding.what))
+        device = self.devices.get(finding.sender) or self._unheard[finding.sender]
+        return device.take(finding, number, time, peer)
 
     def _score(self, samples: Samples, traffic: Traffic | None) -> tuple[Scores, Array]:
         """Return the scores, and each packet's place in them."""

@@ -7,23 +7,41 @@ from typing import TYPE_CHECKING
 
 import cython
 
-from edge_runtime.compiling.types import I64s, Offsets, U8s, U16s, U32s, U64s, bint, i64, zeros
+from edge_runtime.capture.frames import NANOSECONDS
+from edge_runtime.compiling.types import NONE, I64s, Offsets, U8s, U16s, U32s, U64s, bint, i64, zeros
+from edge_runtime.connections.marks import (
+    ACTS_AS_ROUTER,
+    ANSWERS,
+    CHANGES_ADDRESS,
+    ECHOES,
+    IS_FIRST,
+    IS_SERVING,
+    OPENS,
+    RETRIES,
+    SEEMS_TO_ROUTE,
+    TO_GROUP,
+)
+from edge_runtime.connections.notices import News, Notice
+from edge_runtime.connections.openers import is_icmp_error
+from edge_runtime.connections.roles import role_in
+from edge_runtime.connections.routers import Routers, is_answered, look_for_routing
 from edge_runtime.connections.table import MAX_CONNECTIONS, ConnectionTable
-from edge_runtime.parsing.link import MAC_LIMIT, Skip
+from edge_runtime.connections.uplink import Uplink
+from edge_runtime.parsing.link import BRIDGE_GROUP, ETHERTYPE_EAPOL, MAC_LIMIT, Skip
 from edge_runtime.parsing.origin import FROM_AFAR, OWN, Origins
-from edge_runtime.parsing.packet import Packet
+from edge_runtime.parsing.packet import Packet, is_to_group
 from edge_runtime.parsing.parser import Parser
+from edge_runtime.parsing.scopes import hops_taken, is_to_public
 from edge_runtime.parsing.sender_columns import SenderColumns
-from edge_runtime.parsing.senders import Sender, SenderTable
+from edge_runtime.parsing.senders import NO_SLOT, SENDER_SLOTS, Sender, SenderTable
 from edge_runtime.parsing.transport import ACK, DHCP_CLIENT_PORT, DNS_PORT, ROUTER_ADVERTISEMENT, SYN
-from edge_runtime.tokens.row import Row
 from edge_runtime.tokens.row_cache import RowCache
 from edge_runtime.tokens.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from edge_runtime.capture.frames import Frames
 
-OPENS, IS_SERVING, ACTS_AS_ROUTER, CHANGES_ADDRESS = 1, 2, 4, 8
+MINUTE = 60 * NANOSECONDS
 LEAST_SNAP_LENGTH = 96
 """With less, a payload's first bytes may be missing, and they tell what kind of packet it is."""
 
@@ -35,6 +53,7 @@ class Scan:
     first_number: i64
     senders: SenderTable
     newcomers: list[Sender]
+    notices: list[Notice]
     rows: RowCache
     skip: U8s
     origin: U8s
@@ -53,42 +72,41 @@ class Scan:
     """A number for its destination. The target of an ARP request counts, as sweeps use those."""
     port: U16s
     """The service's."""
-    marks: U8s
-    """`OPENS`, `IS_SERVING`, `ACTS_AS_ROUTER` and `CHANGES_ADDRESS`."""
+    marks: U16s
+    """The bits of `connections.marks`."""
 
     def __init__(self, frames: int, first_number: int, senders: SenderTable, expected_rows: int) -> None:
         self.first_number, self.count, self.senders = first_number, 0, senders
         self.newcomers = senders.newcomers = []
+        self.notices = []
         self.rows = RowCache(frames, expected_rows)
         self.skip = zeros("B", frames)
         self.origin = zeros("B", frames)
         self.position, self.row, self.weight = zeros("I", frames), zeros("I", frames), zeros("I", frames)
         self.slot, self.port, self.clock = zeros("H", frames), zeros("H", frames), zeros("q", frames)
-        self.kind, self.marks, self.peer = zeros("B", frames), zeros("B", frames), zeros("Q", frames)
+        self.kind, self.marks, self.peer = zeros("B", frames), zeros("H", frames), zeros("Q", frames)
 
     @cython.cfunc
     @cython.inline
-    def append(
-        self,
-        packet: Packet,
-        senders: SenderColumns,
-        position: i64,
-        weight: i64,
-        tokenizer: Tokenizer,
-        row: Row,
-    ) -> None:
+    def append(self, packet: Packet, position: i64, weight: i64, marks: i64, tokenizer: Tokenizer) -> None:
+        senders, row = self.senders.columns, tokenizer.row
         at, port, is_serving = self.count, tokenizer.service.port, tokenizer.service.is_serving
         self.position[at], self.slot[at] = position, packet.slot
         self.clock[at] = senders.advance_clock(packet)
         self.row[at], self.kind[at] = self.rows.place_of(row), row.kind
         self.weight[at] = weight * tokenizer.segments
         self.peer[at], self.port[at] = packet.destination ^ packet.destination_prefix, port
-        serves: bint = port == (DNS_PORT if is_serving else DHCP_CLIENT_PORT)
+        acts_as_router: bint = (
+            port == (DNS_PORT if is_serving else DHCP_CLIENT_PORT)
+            or packet.icmp_type_code == ROUTER_ADVERTISEMENT
+            or (packet.receiver >> 8 == BRIDGE_GROUP >> 8 and packet.ethertype != ETHERTYPE_EAPOL)
+        )
         self.marks[at] = (
-            (OPENS if packet.tcp_flags & (SYN | ACK) == SYN else 0)
+            marks
             | (IS_SERVING if is_serving else 0)
-            | (ACTS_AS_ROUTER if serves or packet.icmp_type_code == ROUTER_ADVERTISEMENT else 0)
+            | (ACTS_AS_ROUTER if acts_as_router else 0)
             | (CHANGES_ADDRESS if senders.changes_address(packet) else 0)
+            | (SEEMS_TO_ROUTE if senders.seems_to_route(packet.slot) else 0)
         )
         self.count = at + 1
 
@@ -106,7 +124,10 @@ class Scanner:
     senders: SenderTable
     connections: ConnectionTable
     tokenizer: Tokenizer
+    uplink: Uplink
+    _routers: Routers
     _origins: Origins
+    _minute_began: i64
     _last_rows: i64
 
     def __init__(
@@ -116,52 +137,105 @@ class Scanner:
         self.skipped, self.senders = zeros("q", max(Skip) + 1), SenderTable(only)
         self.connections = ConnectionTable(connections)
         self.tokenizer = Tokenizer(token_format, self.senders.columns)
-        self._origins = Origins()
+        self.uplink, self._routers, self._origins = Uplink(SENDER_SLOTS), Routers(self.senders), Origins()
+        self._minute_began = NONE
+
+    @cython.ccall
+    @cython.inline
+    def passes_minute(self, time: i64) -> bint:
+        """Minutes are counted as they are heard, so a clock's step or a gap in a capture is one at most."""
+        if self._minute_began == NONE:
+            self._minute_began = time
+        since = time - self._minute_began
+        if -MINUTE < since < MINUTE:
+            return False
+        self._minute_began = self._minute_began + MINUTE if 0 < since < 2 * MINUTE else time
+        return True
 
     def scan(self, frames: Frames, weights: Offsets) -> Scan:
         """`weights` is empty, or has one for each frame. Own packets with none are counted, and no more."""
         parser: Parser = Parser(frames)
         scan: Scan = Scan(parser.count, self.packets, self.senders, self._last_rows)
-        senders = self.senders.columns
-        packet = parser.packet
-        tokenizer = self.tokenizer
-        row = self.tokenizer.row
-        connections = self.connections
+        packet, tokenizer, connections = parser.packet, self.tokenizer, self.connections
+        self._routers.notices = scan.notices
         for position in range(parser.count):
             parser.parse(position, packet)
             self.stripped += packet.end < min(packet.wire_end, packet.start + LEAST_SNAP_LENGTH)
+            if self.passes_minute(packet.time):
+                scan.notices.append(Notice(News.MINUTE_PASSED, position))
+            was_down: bint = self.uplink.is_down
             if packet.skip in (0, Skip.REMOTE_HOST, Skip.FROM_GATEWAY):
                 connections.follow(packet)
-            if not packet.skip:
-                self.senders.find(packet, self.packets)
+                if not packet.skip:
+                    self.senders.find(packet, self.packets)
+                if packet.skip and connections.is_followed:
+                    self._overhear(packet, position)
             if packet.skip:
                 self.skipped[packet.skip] += 1
                 scan.skip[position] = packet.skip
-            elif self._count(packet, senders, scan, position):
+            elif self._count(packet, scan, position):
+                marks = self._marks_of(packet)
                 weight: i64 = weights[position] if len(weights) else 1
                 if weight:
-                    tokenizer.tokenize(packet, connections, row)
-                    scan.append(packet, senders, position, weight, tokenizer, row)
+                    tokenizer.tokenize(packet, connections, tokenizer.row)
+                    scan.append(packet, position, weight, marks, tokenizer)
                 else:
                     self.shed += 1
+            if self.uplink.is_down != was_down:
+                news: i64 = News.OUTAGE_ENDED if was_down else News.OUTAGE_BEGAN
+                scan.notices.append(Notice(news, position, NO_SLOT, self.uplink.failing))
             self.packets += 1
         self._last_rows = scan.rows.count
         return scan
 
     @cython.cfunc
+    def _overhear(self, packet: Packet, position: i64) -> None:
+        """Take in a packet of a connection that has no sender of its own."""
+        connections = self.connections
+        self.uplink.note_received(packet, connections.records, connections.clock.now)
+        is_forwarded: bint = packet.skip == Skip.FROM_GATEWAY and hops_taken(packet.ttl) != 0
+        if is_forwarded and is_answered(packet, connections.records):
+            self._routers.note_gateway(position)
+
+    @cython.cfunc
     @cython.inline
-    def _count(self, packet: Packet, senders: SenderColumns, scan: Scan, position: i64) -> bint:
+    def _count(self, packet: Packet, scan: Scan, position: i64) -> bint:
         """Return whether the packet is the sender's own."""
+        senders, connections = self.senders.columns, self.connections
         senders.last_time[packet.slot] = packet.time
-        origin = self._origins.origin_of(packet, senders)
+        is_translated = self._routers.is_translated(packet)
+        origin = FROM_AFAR if is_translated else self._origins.origin_of(packet, senders)
         scan.origin[position] = origin
+        if packet.sender >= MAC_LIMIT:
+            look_for_routing(packet, senders)
         if origin == OWN:
             senders.packets[packet.slot] += 1
-        else:
-            senders.count_forwarded(packet, self.packets, origin == FROM_AFAR)
-        if packet.sender >= MAC_LIMIT:
-            senders.look_for_routing(packet, self.packets)
-        return origin == OWN
+            return True
+        senders.forwarded[packet.slot] += 1
+        now = connections.clock.now
+        if connections.is_followed:
+            self.uplink.note_received(packet, connections.records, now)
+        is_used: bint = is_translated or (
+            connections.is_followed and is_answered(packet, connections.records)
+        )
+        self._routers.note_forwarded(packet, position, is_used, origin == FROM_AFAR, now)
+        return False
+
+    @cython.cfunc
+    @cython.inline
+    def _marks_of(self, packet: Packet) -> i64:
+        records, now = self.connections.records, self.connections.clock.now
+        marks: i64 = TO_GROUP if is_to_group(packet) else 0
+        if self.connections.is_followed:
+            if packet.tcp_flags & (SYN | ACK) == SYN:
+                marks |= OPENS | (RETRIES if self.connections.is_retry else 0)
+            marks = self.uplink.note_sent(packet, records, marks | role_in(records, packet), now)
+            is_outbound: bint = marks & (IS_FIRST | TO_GROUP) == IS_FIRST and is_to_public(packet)
+            if is_outbound and not self.senders.columns.has_router:
+                self._routers.note_next_hop(packet)
+        elif is_icmp_error(packet):
+            marks |= ANSWERS | ECHOES
+        return marks | self.uplink.excuse(packet, records) if self.uplink.is_troubled(now) else marks
 
 
 def tokenize_each(frames: Frames, token_format: int, places: Offsets) -> RowCache:

@@ -11,6 +11,7 @@ from edge_runtime.parsing.transport import (
     DHCP_CLIENT_PORT,
     DHCP_SERVER_PORT,
     ICMP,
+    ICMPV6,
     SYN,
     TCP,
     UDP,
@@ -20,6 +21,7 @@ from edge_runtime.parsing.transport import (
 EITHER_END, THE_SENDER, THE_RECEIVER = range(3)
 MAX_LISTENERS = 1 << 14
 ECHO_REPLY, ECHO_REQUEST, ECHO_REQUEST_V6, ECHO_REPLY_V6 = 0, 8, 128, 129
+UNREACHABLE, TIME_EXCEEDED, PARAMETER_PROBLEM, FIRST_INFORMATIONAL_V6 = 3, 11, 12, 128
 
 
 @cython.cfunc
@@ -29,6 +31,15 @@ def is_echo(packet: Packet, *, reply: bint) -> bint:
     if packet.protocol == ICMP:
         return kind == (ECHO_REPLY if reply else ECHO_REQUEST)
     return kind == (ECHO_REPLY_V6 if reply else ECHO_REQUEST_V6)
+
+
+@cython.cfunc
+@cython.inline
+def is_icmp_error(packet: Packet) -> bint:
+    kind = packet.icmp_type_code >> 8
+    if packet.protocol == ICMPV6:
+        return kind < FIRST_INFORMATIONAL_V6
+    return packet.protocol == ICMP and kind in (UNREACHABLE, TIME_EXCEEDED, PARAMETER_PROBLEM)
 
 
 @cython.cclass

@@ -81,6 +81,12 @@ class ConnectionRecords:
         return self._words[self._at + SENT_PACKETS + side]
 
     @cython.cfunc
+    @cython.inline
+    def bytes_from(self, side: i64) -> i64:
+        return self._words[self._at + SENT_BYTES + side]
+
+    @cython.cfunc
+    @cython.inline
     def sender_at(self, side: i64) -> u64:
         return self._words[self._at + END_SENDER + side]
 

@@ -8,7 +8,14 @@ from edge_runtime.compiling.types import NONE, bint, i64, u64
 from edge_runtime.connections.connection import Connection
 from edge_runtime.connections.hellos import Hellos
 from edge_runtime.connections.looked_up import MAX_HOST_NAME, LookedUp
-from edge_runtime.connections.openers import EITHER_END, THE_RECEIVER, THE_SENDER, Openers, is_echo
+from edge_runtime.connections.openers import (
+    EITHER_END,
+    THE_RECEIVER,
+    THE_SENDER,
+    Openers,
+    is_echo,
+    is_icmp_error,
+)
 from edge_runtime.connections.records import (
     AWAITS_HELLO,
     HAS_OPENED,
@@ -16,6 +23,7 @@ from edge_runtime.connections.records import (
     UDP_IDLE,
     ConnectionRecords,
 )
+from edge_runtime.connections.refusals import Refusals
 from edge_runtime.containers.buffer import copy_bytes, u16
 from edge_runtime.containers.fair_table import FairTable
 from edge_runtime.containers.hashing import fold, scatter
@@ -30,6 +38,7 @@ from edge_runtime.parsing.transport import (
     DNS_PORT,
     ICMP,
     ICMPV6,
+    RST,
     SHORT_HEADER_SIZE,
     SYN,
     TCP,
@@ -40,7 +49,6 @@ MAX_CONNECTIONS = 1 << 15
 SWEEP_EVERY, SWEEP_SLOTS = 1024, 256
 """After so many packets, so many slots are searched for connections that have fallen silent."""
 ICMP_IDENTIFIER = 4
-UNREACHABLE, TIME_EXCEEDED, PARAMETER_PROBLEM, FIRST_INFORMATIONAL_V6 = 3, 11, 12, 128
 
 
 @cython.cfunc
@@ -60,16 +68,20 @@ def _connection_key(protocol: i64, source: u64, destination: u64) -> u64:
 @cython.cclass
 class ConnectionTable:
     records: ConnectionRecords
-    """After `follow`, a TCP or UDP packet's is the chosen one."""
+    is_followed: bint
+    """After `follow`, whether the packet has a record. That is then the chosen one."""
+    is_retry: bint
+    """After `follow` of a SYN, whether its sender's last attempt at that port had been refused."""
     hello: Packet | None
     """After `follow`, the ClientHello so far, if the packet is part of one."""
     on_end: Callable[[Connection], None] | None
     """Is given each connection that leaves the table."""
     refused: i64
     """Packets that found no room, as their sender held more of the table than those in their way."""
+    clock: Clock
     _table: FairTable
-    _clock: Clock
     _openers: Openers
+    _refusals: Refusals
     _looked_up: LookedUp
     _hellos: Hellos
     _quoted: Packet
@@ -79,7 +91,8 @@ class ConnectionTable:
     def __init__(self, slots: int = MAX_CONNECTIONS) -> None:
         # The record after the last is for the packets that find no room.
         self._table, self.records, self._quoted = FairTable(slots), ConnectionRecords(slots + 1), Packet()
-        self._clock, self._openers, self._looked_up, self._hellos = Clock(), Openers(), LookedUp(), Hellos()
+        self.clock, self._openers, self._looked_up, self._hellos = Clock(), Openers(), LookedUp(), Hellos()
+        self._refusals, self.is_followed, self.is_retry = Refusals(), False, False
         self.hello = None
         self.on_end = None
         self.refused = 0
@@ -90,13 +103,13 @@ class ConnectionTable:
         """Those that have not timed out."""
         found = []
         for slot in range(self._table.slots):
-            if self._table.is_taken(slot) and self._table.expires[slot] >= self._clock.now:
+            if self._table.is_taken(slot) and self._table.expires[slot] >= self.clock.now:
                 found.append(self.records.describe(slot))
         return found
 
     def pass_time(self, time: i64) -> None:
         """Make one expiry pass without a packet."""
-        self._clock.advance(time)
+        self.clock.advance(time)
         self._sweep()
 
     def end_all(self) -> None:
@@ -108,16 +121,17 @@ class ConnectionTable:
     def follow(self, packet: Packet) -> None:
         if self.hello is not None:
             self.hello = None
+        self.is_followed = False
         source_port, destination_port = packet.source_port, packet.destination_port
         if packet.protocol in (ICMP, ICMPV6):
-            if _is_icmp_error(packet):
+            if is_icmp_error(packet):
                 self._count_as_answer(packet)
                 return
             if is_echo(packet, reply=False) or is_echo(packet, reply=True):
                 source_port = destination_port = u16(packet, packet.transport + ICMP_IDENTIFIER)
         elif packet.protocol not in (TCP, UDP):
             return
-        now = self._clock.advance(packet.time)
+        now = self.clock.advance(packet.time)
         self._until_sweep -= 1
         if not self._until_sweep:
             self._sweep()
@@ -136,6 +150,11 @@ class ConnectionTable:
             self.records.begin(packet, source, source_port, destination_port)
             self._find_opener(packet, source, destination)
         self._count(packet, source)
+        self.is_followed = True
+        if packet.tcp_flags & (SYN | ACK) == SYN:
+            self.is_retry = self._refusals.note_attempt(packet.sender, key, destination_port)
+        elif packet.tcp_flags & RST:
+            self._refusals.note_refusal(self.records.sender_at(1 - self.records.side), key, source_port)
         if slot == NONE:
             self.refused += 1
         else:
@@ -144,7 +163,7 @@ class ConnectionTable:
     @cython.cfunc
     @cython.inline
     def _find_opener(self, packet: Packet, source: u64, destination: u64) -> None:
-        opener = self._openers.opener_of(packet, source, destination, self._clock.now < UDP_IDLE)
+        opener = self._openers.opener_of(packet, source, destination, self.clock.now < UDP_IDLE)
         if opener != EITHER_END:
             self.records.mark(HAS_OPENED << 1 if opener == THE_RECEIVER else HAS_OPENED)
         if packet.tcp_flags & SYN or (packet.protocol != TCP and opener == THE_SENDER):
@@ -200,17 +219,20 @@ class ConnectionTable:
         destination_port = u16(quoted, quoted.transport + DESTINATION_PORT) if has_ports else source_port
         source = _end_hash(quoted.source_prefix, quoted.source, source_port)
         destination = _end_hash(quoted.destination_prefix, quoted.destination, destination_port)
-        slot = self._table.find(_connection_key(quoted.ip_protocol, source, destination))
-        if slot != NONE and self._table.expires[slot] >= self._clock.advance(packet.time):
+        key = _connection_key(quoted.ip_protocol, source, destination)
+        slot = self._table.find(key)
+        if slot != NONE and self._table.expires[slot] >= self.clock.advance(packet.time):
             self.records.choose(slot, destination)
             self.records.count(packet)
+            self.is_followed = True
+            self._refusals.note_refusal(self.records.sender_at(1 - self.records.side), key, destination_port)
 
     @cython.cfunc
     def _sweep(self) -> None:
         table = self._table
         self._until_sweep = SWEEP_EVERY
         for _ in range(min(SWEEP_SLOTS, table.slots)):
-            if table.is_taken(self._next_swept) and table.expires[self._next_swept] < self._clock.now:
+            if table.is_taken(self._next_swept) and table.expires[self._next_swept] < self.clock.now:
                 self._end(self._next_swept)
             self._next_swept = self._next_swept + 1 & table.slots - 1
 
@@ -225,12 +247,3 @@ class ConnectionTable:
     def _report(self, slot: i64) -> None:
         if self.on_end is not None and not self.records.is_clear(slot):
             self.on_end(self.records.describe(slot))
-
-
-@cython.cfunc
-@cython.inline
-def _is_icmp_error(packet: Packet) -> bint:
-    kind = packet.icmp_type_code >> 8
-    if packet.protocol == ICMPV6:
-        return kind < FIRST_INFORMATIONAL_V6
-    return kind in (UNREACHABLE, TIME_EXCEEDED, PARAMETER_PROBLEM)

@@ -18,6 +18,7 @@ from edge_runtime.inventory.rows import (
     BAD_ROW,
     DEVICE_COLUMNS,
     device_row,
+    event_row,
     message_row,
     to_device,
     to_event,
@@ -58,6 +59,7 @@ MIGRATIONS = [
             PRIMARY KEY (output, number)
         ) WITHOUT ROWID""",
     ],
+    ["ALTER TABLE events ADD COLUMN incident TEXT"],
 ]
 VERSION = len(MIGRATIONS)
 ORDERS_SINCE, UNDELIVERED_SINCE, PRIVATE_SINCE = 2, 3, 3
@@ -91,9 +93,7 @@ def read_inventory(path: Path, *, events: int = MAX_EVENTS) -> Contents:
         if database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise DamagedInventory(f"{path}: the inventory is damaged.")
         devices = database.execute("SELECT * FROM devices ORDER BY first_seen, id")
-        latest = database.execute(
-            "SELECT number, time, type, id, label, reason FROM events ORDER BY number DESC LIMIT ?", (events,)
-        )
+        latest = database.execute("SELECT * FROM events ORDER BY number DESC LIMIT ?", (events,))
         found = tuple(map(to_device, devices))
         names = {each: device.name for device in found for each in device.history.former_ids}
         names |= {device.id: device.name for device in found}
@@ -134,8 +134,8 @@ def write_inventory(
         database.executemany("DELETE FROM devices WHERE id = ?", ((each,) for each in forgotten))
         database.executemany(_REPLACE, map(device_row, devices))
         database.executemany(
-            "INSERT INTO events (time, type, id, label, reason) VALUES (?, ?, ?, ?, ?)",
-            ((each.time, str(each.type), each.id, each.label, each.reason) for each in events),
+            "INSERT INTO events (time, type, id, label, reason, incident) VALUES (?, ?, ?, ?, ?, ?)",
+            map(event_row, events),
         )
         database.execute(
             "DELETE FROM events WHERE number <= (SELECT max(number) FROM events) - ?", (MAX_EVENTS,)

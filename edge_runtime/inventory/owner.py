@@ -44,8 +44,9 @@ def _accepted(device: DeviceRecord) -> str:
     after = Order(Action.ACCEPT, device.id).carry_out(device)
     if not device.has_something_to_accept or not after or not after.history.acceptance:
         return f"is {device.status}, so there is nothing to accept"
-    unusual = ["any port"] * after.history.acceptance.allows_any_port + [
-        f"{peak:,} {measure.noun} in {measure.period}"
+    unusual = ["acting as a router"] * (after.history.routes and not device.history.routes)
+    unusual += ["any port"] * after.history.acceptance.allows_any_port + [
+        f"{peak:,} {measure.unit}"
         for measure in MEASURES
         if (peak := device.history.peaks.get(measure.name, 0)) > measure.least_limit
     ]

@@ -6,7 +6,7 @@ from typing import Self
 
 from edge_runtime.capture.frames import NANOSECONDS
 from edge_runtime.verdicts.acceptance import Acceptance
-from edge_runtime.verdicts.events import Belief, Status
+from edge_runtime.verdicts.events import Belief, Incident, Status
 
 DAY = 24 * 3600 * NANOSECONDS
 
@@ -33,6 +33,11 @@ class History:
     """It has forwarded too little to stay a `router` whatever it sends next."""
     on_trial: bool = False
     """It has said too little to stay `known` whatever it sends next."""
+    routes: bool = False
+    """It is one of the network's routers, whatever its status."""
+    incident: Incident | None = None
+    change: Incident | None = None
+    """Its open anomaly, and its changed identity."""
 
 
 @dataclass(frozen=True)
@@ -84,8 +89,22 @@ class DeviceRecord:
     def belief(self) -> Belief:
         history = self.history
         status = Status.UNDECIDED if history.may_not_route else self.status
-        on_trial = history.on_trial and history.acceptance is None
-        return Belief(status, self.label, self.anomalous, history.acceptance, self.confidence, on_trial)
+        return Belief(
+            status=status,
+            label=self.label,
+            anomalous=self.anomalous and (history.incident is not None or history.change is None),
+            acceptance=history.acceptance,
+            confidence=self.confidence,
+            on_trial=history.on_trial and history.acceptance is None,
+            routes=history.routes,
+            incident=history.incident,
+            change=history.change,
+        )
+
+    @property
+    def incident(self) -> Incident | None:
+        """What makes it `anomalous`. One that an earlier release opened has no description."""
+        return self.history.incident or self.history.change
 
     @property
     def is_stranger(self) -> bool:

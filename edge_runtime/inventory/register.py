@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from edge_runtime.arrays import Array
 from edge_runtime.intake import Traffic
 from edge_runtime.inventory.allowance import Allowance
 from edge_runtime.inventory.departures import Departures
@@ -14,13 +13,13 @@ from edge_runtime.inventory.orders import Order
 from edge_runtime.inventory.records import DAY, DeviceRecord
 from edge_runtime.names import addresses, dhcp_requests, is_randomised, vendor
 from edge_runtime.parsing.ids import key_of
-from edge_runtime.parsing.senders import SENDER_SLOTS
+from edge_runtime.parsing.senders import SENDER_SLOTS, Sender
 from edge_runtime.pipeline import Pipeline, Result
-from edge_runtime.verdicts.events import Event, EventType, Status
-from edge_runtime.verdicts.meters import Peaks, count_peaks
+from edge_runtime.verdicts.events import INTERNET, Event, EventType, Status
 
 EVENT_BURST = 10
 """Of one type about one device."""
+OUT_OF_DATE = -1
 
 
 @dataclass
@@ -42,8 +41,7 @@ class Inventory:
         self.keys = self._entries.keys()
         self._last_sweep = 0
         self._is_followed = np.zeros(SENDER_SLOTS, bool)
-        self._peaks: list[Peaks | None] = [None] * SENDER_SLOTS
-        """These two are by slot: `Departures.needs_each_batch` and `Departures.uncounted_peaks`."""
+        """By slot: `Departures.needs_each_batch`."""
         for key, entry in self._entries.items():
             pipeline.assume(key, entry.record.belief)
 
@@ -55,30 +53,43 @@ class Inventory:
                 record = DeviceRecord.unjudged(sender.id, sender.first_time, vendor(sender.key))
                 self._entries[sender.key] = _Entry(record, Departures(record))
             self._follow_afresh(sender.key)
-        events: dict[str, list[Event]] = {}
-        for event in result.events:
-            if event.type is not EventType.NEW_DEVICE:
-                events.setdefault(event.id, []).append(event)
-                self._is_followed[traffic.scan.senders.by_key[key_of(event.id)].slot] = True
+        events = self.note_events(result.events)
         self._is_followed[traffic.slot[result.departs]] = True
-        if len(followed := self._is_followed[traffic.slot].nonzero()[0]):
-            for sender, places in traffic.group(followed).items():
-                self._follow(sender.key, result, places, events.get(sender.id, []))
-        count_peaks(traffic.scan, self._peaks)
+        followed = self._is_followed[traffic.slot].nonzero()[0]
+        # An incident can begin or end in a batch with none of the device's own packets.
+        places = dict.fromkeys(events, followed[:0]) | (traffic.group(followed) if len(followed) else {})
+        for sender, own in places.items():
+            entry = self._entries[sender.key]
+            device = self._pipeline.devices[sender.key]
+            entry.departures.follow(
+                result, own, device, events.get(sender, []), accepted=entry.record.accepted
+            )
+            self._is_followed[sender.slot] = entry.departures.needs_each_batch
         self._note_names(traffic)
 
-    def _follow(self, key: int, result: Result, places: Array, events: list[Event]) -> None:
-        entry, device = self._entries[key], self._pipeline.devices[key]
-        if any(event.type in (EventType.UNKNOWN_DEVICE, EventType.IDENTITY_CHANGED) for event in events):
-            entry.record = replace(entry.record, accepted=False)
-        entry.departures.follow(result, places, device, events, accepted=entry.record.accepted)
-        self._is_followed[device.sender.slot] = entry.departures.needs_each_batch
-        self._peaks[device.sender.slot] = entry.departures.uncounted_peaks
+    def note_events(self, events: Iterable[Event]) -> dict[Sender, list[Event]]:
+        """Return those that change a verdict, by sender. Call it alone for events that no batch brought."""
+        found: dict[Sender, list[Event]] = {}
+        for event in events:
+            if event.type is EventType.NEW_DEVICE or event.id == INTERNET:
+                continue
+            entry = self._entries[key := key_of(event.id)]
+            if event.type in (EventType.UNKNOWN_DEVICE, EventType.IDENTITY_CHANGED):
+                entry.record = replace(entry.record, accepted=False)
+            if (sender := self._pipeline.intake.senders.get(key)) is None:  # Its incident has ended unheard.
+                history = replace(entry.record.history, incident=None)
+                entry.record = replace(entry.record, anomalous=history.change is not None, history=history)
+                entry.departures = Departures(entry.record)
+            else:
+                entry.heard = OUT_OF_DATE
+                found.setdefault(sender, []).append(event)
+                self._is_followed[sender.slot] = True
+        return found
 
     def _follow_afresh(self, key: int) -> None:
         """Have its next packets followed, to find out what later ones need."""
-        if (device := self._pipeline.devices.get(key)) is not None:
-            self._is_followed[device.sender.slot], self._peaks[device.sender.slot] = True, None
+        if (sender := self._pipeline.intake.senders.get(key)) is not None:
+            self._is_followed[sender.slot] = True
 
     def _note_names(self, traffic: Traffic) -> None:
         for key, request in dhcp_requests(traffic).items():
@@ -100,14 +111,17 @@ class Inventory:
 
     def may_announce(self, event: Event) -> bool:
         """Whether the event is within its allowance. Whoever spoofs a MAC can make its verdict flap."""
+        if event.id == INTERNET:
+            return True
         allowance = self._entries[key_of(event.id)].allowances.setdefault(event.type, Allowance(EVENT_BURST))
         allowed = allowance.left(event.time) > 0
         allowance.spend(allowed)
         return allowed
 
     def record(self, key: int) -> DeviceRecord:
-        entry, device = self._entries[key], self._pipeline.devices.get(key)
-        if device is not None and (heard := device.sender.packets + device.sender.forwarded) != entry.heard:
+        entry, sender = self._entries[key], self._pipeline.intake.senders.get(key)
+        if sender is not None and (heard := sender.packets + sender.forwarded) != entry.heard:
+            device = self._pipeline.devices[key]
             before, verdict = entry.record, device.verdict()
             entry.departures.catch_up(device)
             entry.record = replace(
@@ -118,12 +132,15 @@ class Inventory:
                 confidence=verdict.confidence,
                 anomalous=verdict.anomalous,
                 # A gateway without a clock battery can wake up in the past.
-                last_seen=max(device.sender.last_time, before.first_seen),
+                last_seen=max(sender.last_time, before.first_seen),
                 packets=before.packets + verdict.packets - entry.counted[0],
                 flagged_packets=before.flagged_packets + verdict.flagged_packets - entry.counted[1],
                 history=replace(
                     entry.departures.written_into(before.history),
-                    may_not_route=verdict.status is Status.ROUTER and not device.sender.is_router,
+                    may_not_route=verdict.status is Status.ROUTER and not device.tracker.is_router,
+                    routes=device.tracker.is_router,
+                    incident=verdict.incident if device.in_incident else None,
+                    change=device.change,
                     on_trial=device.identity.is_on_trial,
                 ),
             )

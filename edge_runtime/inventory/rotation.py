@@ -13,7 +13,7 @@ from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.inventory.register import Inventory
 from edge_runtime.names import is_randomised
 from edge_runtime.parsing.ids import key_of
-from edge_runtime.verdicts.events import Event, EventType, Status
+from edge_runtime.verdicts.events import INTERNET, Event, EventType, Status
 
 NAME_WAIT = NANOSECONDS
 """A phone sends some IPv6 before its DHCP request."""
@@ -52,6 +52,9 @@ class Rotations:
         """Yield the events that are news, and those that have waited long enough by `now`, or all (None)."""
         self._drop_index()
         for event in events:
+            if event.id == INTERNET:
+                yield event
+                continue
             if (key := key_of(event.id)) not in self._inventory.keys:
                 continue
             if event.type is EventType.NEW_DEVICE and is_randomised(key):

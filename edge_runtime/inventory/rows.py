@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from ipaddress import ip_address
 from typing import Any
 
@@ -10,7 +10,7 @@ from edge_runtime.inventory.records import DeviceRecord, History
 from edge_runtime.inventory.undelivered import Message
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.verdicts.acceptance import Acceptance
-from edge_runtime.verdicts.events import Event, EventType, Status
+from edge_runtime.verdicts.events import Cause, Event, EventType, Incident, Status
 
 BAD_ROW = TypeError, ValueError
 DEVICE_COLUMNS = [each.name for each in fields(DeviceRecord)]
@@ -37,15 +37,30 @@ def to_device(row: tuple[Any, ...]) -> DeviceRecord:
     values |= {flag: bool(values.get(flag)) for flag in ("anomalous", "ignored", "accepted")}
     history = dict(json.loads(values.get("history", "{}")))
     acceptance = history.pop("acceptance", None)
+    history |= {name: _incident(history.get(name)) for name in ("incident", "change")}
     values["history"] = History(**history, acceptance=acceptance and Acceptance(**acceptance))
     values["status"] = Status(values["status"])
     key_of(values["id"])  # Raises if it is not one.
     return DeviceRecord(**values)
 
 
+def event_row(event: Event) -> tuple[Any, ...]:
+    incident = event.incident and json.dumps(asdict(event.incident), separators=(",", ":"))
+    return event.time, str(event.type), event.id, event.label, event.reason, incident
+
+
 def to_event(row: tuple[Any, ...], names: Mapping[str, str | None]) -> Event:
-    number, time, kind, device, label, reason = row
-    return Event(number, time, EventType(kind), device, label, reason, names.get(device))
+    """A row from before version 4 lacks the incident."""
+    number, time, kind, device, label, reason, *rest = row
+    incident = _incident(json.loads(rest[0])) if any(rest) else None
+    return Event(number, time, EventType(kind), device, label, reason, names.get(device), incident)
+
+
+def _incident(stored: Any) -> Incident | None:
+    if stored is None:
+        return None
+    incident = Incident(**stored)
+    return replace(incident, cause=Cause(incident.cause), since=int(incident.since))
 
 
 def message_row(message: Message) -> tuple[Any, ...]:

@@ -6,7 +6,13 @@ from edge_runtime.verdicts.events import EventType
 
 # The most urgent first. `recovered` keeps its place among anomalies, or it could seem to end a later one.
 RANKS = (
-    (EventType.ANOMALY, EventType.IDENTITY_CHANGED, EventType.RECOVERED),
+    (
+        EventType.ANOMALY,
+        EventType.IDENTITY_CHANGED,
+        EventType.RECOVERED,
+        EventType.OUTAGE,
+        EventType.OUTAGE_ENDED,
+    ),
     (EventType.UNKNOWN_DEVICE,),  # Made-up senders can cause these.
     (EventType.NEW_DEVICE, EventType.IDENTIFIED),
 )

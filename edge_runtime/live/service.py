@@ -28,7 +28,7 @@ from edge_runtime.outputs.base import Health, Output, Snapshot
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.parsing.packets import parse
 from edge_runtime.pipeline import Pipeline
-from edge_runtime.verdicts.events import Event, EventType
+from edge_runtime.verdicts.events import INTERNET, Event, EventType
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +58,9 @@ class Service:
         self._requests = requests
         found = Contents() if store is None else store.found
         self._inventory = Inventory(pipeline, found.devices)
+        outages = [event.type for event in found.events if event.id == INTERNET]
+        if outages[-1:] == [EventType.OUTAGE]:
+            pipeline.assume_outage()
         self._rotations = Rotations(self._inventory)
         self.deliveries = Deliveries(outputs, found.undelivered)
         self._admission, self._shedder = Admission(source, pipeline.intake, self._inventory), Shedder()
@@ -141,22 +144,24 @@ class Service:
         self._pipeline.intake.connections.pass_time(now)
         self._admission.expire(now)
         if not self._source.has_more:
-            self._review([], now)
+            events = self._pipeline.pass_time(now)
+            self._inventory.note_events(events)
+            self._review(events, now)
 
     def _review(self, events: Sequence[Event], now: int | None) -> None:
         for event in self._rotations.review(events, now):
-            self._announce(event, self._inventory.record(key_of(event.id)))
+            self._announce(event, None if event.id == INTERNET else self._inventory.record(key_of(event.id)))
         self._print_due()
         if events:
             self._show_changes()  # A rotation changes the inventory with no announcement.
 
-    def _announce(self, event: Event, device: DeviceRecord) -> None:
-        if device.ignored:
+    def _announce(self, event: Event, device: DeviceRecord | None) -> None:
+        if device is not None and device.ignored:
             return
         if not (self._source.is_file or self._inventory.may_announce(event)):
             self._withheld += 1
             return
-        event = replace(event, name=device.name)
+        event = replace(event, name=device.name if device else None)
         self._unprinted.append(event)
         for output in self._outputs:
             output.publish(event, device)

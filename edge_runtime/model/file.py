@@ -6,6 +6,7 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import numpy as np
 from edge_runtime.arrays import Array
 from edge_runtime.errors import ModelError
 from edge_runtime.frozen import frozen
-from edge_runtime.model.habits import Habits, pack_habits, unpack_habits, widest
+from edge_runtime.model.habits import LEAST_WITHOUT_CLASS, Habits, pack_habits, unpack_habits, widest
 from edge_runtime.model.hashes import restore_hashes, share_hashes
 from edge_runtime.model.network import Network
 from edge_runtime.model.profile import Profile
@@ -49,8 +50,13 @@ class Model:
     format: int = FORMAT_VERSION
 
     @cached_property
-    def widest_habits(self) -> Habits:
-        return widest(self.habits)
+    def classless_habits(self) -> Habits:
+        """For a stranger, and a sender whose class is still open."""
+        habits = widest(self.habits)
+        least = LEAST_WITHOUT_CLASS
+        return replace(
+            habits, limits={name: max(each, least.get(name, 0)) for name, each in habits.limits.items()}
+        )
 
     @cached_property
     def profiles(self) -> list[Profile]:

@@ -9,6 +9,9 @@ from edge_runtime.arrays import Array
 from edge_runtime.frozen import frozen
 from edge_runtime.model.profile import FITS, USES_NEW_PORT, Profile
 
+LEAST_WITHOUT_CLASS = {"connections": 150, "new_ports": 50}
+"""Limits for a sender with no class, which may be a browser."""
+
 
 @frozen
 class Habits:
@@ -39,7 +42,7 @@ class Habits:
 
 
 def widest(classes: Sequence[Habits]) -> Habits:
-    """Habits that nothing misfits, with the highest of each limit: for a sender whose class is still open."""
+    """Habits that nothing misfits, with the highest of each limit."""
     limits = {name: max(habits.limits[name] for habits in classes) for name in classes[0].limits}
     return Habits(np.zeros(0, np.uint32), np.zeros_like(classes[0].weights), 1.0, 0.0, limits)
 

@@ -9,7 +9,17 @@ import cython
 
 from edge_runtime.compiling.types import NONE, Floats, U8s, U16s, U32s, bint, i64, u64, zeros
 from edge_runtime.containers.key_set import KeySet
-from edge_runtime.tokens.layout import FAMILY_SHIFT, KIND_BITS, ROW_WIDTH, Field
+from edge_runtime.parsing.link import ETHERTYPE_IPV4, ETHERTYPE_IPV6
+from edge_runtime.parsing.transport import TCP, UDP
+from edge_runtime.tokens.layout import (
+    FAMILY_SHIFT,
+    KIND_BITS,
+    ROW_WIDTH,
+    Field,
+    Kind,
+    is_tcp_kind,
+    kind_token,
+)
 
 PRIOR_WEIGHT = 5.0
 """Keeps the first odd token of a window from being all of it."""
@@ -19,6 +29,8 @@ FITS, MISFITS_CLASS, USES_NEW_PORT = range(3)
 """A packet that uses a new port misfits too."""
 USED_FAMILIES = Field.WORD + 1 << KIND_BITS
 MOST_COUNTED = 0xFFFF
+OF_IP_VERSION = 1 << Field.KIND | 1 << Field.IP_HEADER | 1 << Field.WINDOW
+"""Fields that change with it. So does a SYN's segment size, which is its `DETAIL_1`."""
 _profile_numbers = itertools.count(1)
 
 
@@ -34,7 +46,10 @@ class Profile:
     """The same for twins: a hash of the tokens, or zero if there are none."""
     number: u64
     """No other has it."""
+    services: list[int]
     _tokens: KeySet
+    _over_other_ip: KeySet
+    """The `KIND` tokens of what it has sent, had that gone over the other version of IP."""
 
     def __init__(
         self,
@@ -50,6 +65,16 @@ class Profile:
         self.limits = dict(limits)
         self.number = next(_profile_numbers)
         self.product, self._tokens = hash(tuple(tokens)) | 1 if tokens else 0, KeySet(tokens)
+        self.services = [token for token in tokens if token >> FAMILY_SHIFT + KIND_BITS == Field.SERVICE]
+        self._over_other_ip = KeySet()
+        for kind in range(Kind.SYN, Kind.NTP + 1):
+            protocol: i64 = TCP if is_tcp_kind(kind) else UDP
+            over_4, over_6 = (
+                kind_token(ETHERTYPE_IPV4, protocol, kind),
+                kind_token(ETHERTYPE_IPV6, protocol, kind),
+            )
+            if self._tokens.has(over_4) != self._tokens.has(over_6):
+                self._over_other_ip.add(over_6 if self._tokens.has(over_4) else over_4)
 
     @cython.ccall
     def is_twin(self, other: Profile) -> bint:
@@ -64,12 +89,28 @@ class Profile:
         return weight if weight > 0 and not self._tokens.has(token) else 0
 
     @cython.cfunc
+    @cython.inline
+    def excused(self, rows: U32s, row: i64) -> i64:
+        """Return a bit for each field whose new value only follows from a familiar thing done another way."""
+        kind: u64 = rows[row * ROW_WIDTH + Field.KIND]
+        if not self.surprise(kind):
+            return 0
+        of_header: i64 = rows[row * ROW_WIDTH + Field.IP_HEADER] >> FAMILY_SHIFT & (1 << KIND_BITS) - 1
+        if self._over_other_ip.has(kind):
+            return OF_IP_VERSION | (of_header == Kind.SYN) << Field.DETAIL_1
+        # A short training may have seen a service's handshake and none of its talk, or the reverse.
+        service: u64 = rows[row * ROW_WIDTH + Field.SERVICE]
+        return 1 << Field.KIND if is_tcp_kind(of_header) and service and self._tokens.has(service) else 0
+
+    @cython.cfunc
     def compare(self, rows: U32s, row: i64) -> i64:
         if self.surprise(rows[row * ROW_WIDTH + Field.SERVICE]):
             return USES_NEW_PORT
         weight: float = 0
+        excused = self.excused(rows, row)
         for field in range(Field.WORD):  # `WORD_LIST` stands for the words.
-            weight += self.surprise(rows[row * ROW_WIDTH + field])
+            if not excused >> field & 1:
+                weight += self.surprise(rows[row * ROW_WIDTH + field])
         return MISFITS_CLASS if weight >= MISFIT_WEIGHT else FITS
 
     def compare_each(self, rows: U32s, outcomes: U8s) -> None:

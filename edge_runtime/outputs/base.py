@@ -78,7 +78,7 @@ class Output(Protocol):
 
     name: str
 
-    def publish(self, event: Event, device: DeviceRecord) -> None: ...
+    def publish(self, event: Event, device: DeviceRecord | None) -> None: ...
 
     def update(self, snapshot: Snapshot) -> None:
         """Called at the start, soon after each event, and otherwise every few seconds."""

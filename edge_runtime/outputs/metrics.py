@@ -36,7 +36,7 @@ class Metrics:
         ProcessCollector(registry=registry)
         self._server = Server(self.name, settings.metrics or "", make_wsgi_app(registry))
 
-    def publish(self, event: Event, device: DeviceRecord) -> None:
+    def publish(self, event: Event, device: DeviceRecord | None) -> None:
         """The snapshot counts the events."""
 
     def update(self, snapshot: Snapshot) -> None:

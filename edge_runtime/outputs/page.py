@@ -40,6 +40,8 @@ EVENTS = {
     EventType.IDENTITY_CHANGED: ("Identity changed", "bad"),
     EventType.ANOMALY: ("Anomaly", "bad"),
     EventType.RECOVERED: ("Recovered", "good"),
+    EventType.OUTAGE: ("Internet down", "warn"),
+    EventType.OUTAGE_ENDED: ("Internet back", "good"),
 }
 
 
@@ -60,7 +62,7 @@ class Page:
         application.default_error_handler = lambda error: error.status_line
         self._server = Server(self.name, settings.page or "", application)
 
-    def publish(self, event: Event, device: DeviceRecord) -> None:
+    def publish(self, event: Event, device: DeviceRecord | None) -> None:
         """The snapshot holds the latest events."""
 
     def update(self, snapshot: Snapshot) -> None:
@@ -90,7 +92,6 @@ class Page:
             devices=_listed(snapshot.devices),
             by_id={device.id: device for device in snapshot.devices},
             events=snapshot.events[::-1][:MAX_EVENTS],
-            reasons={event.id: event.reason for event in snapshot.events if event.type is EventType.ANOMALY},
             age=lambda moment: _duration((snapshot.time - moment) / 10**9),
             iso=format_time,
             statuses=STATUSES,

@@ -13,6 +13,8 @@ MAC_SIZE = 6
 MAC_LIMIT = 1 << 48
 """A MAC is its sender's key, and every other key is at least this."""
 GROUP_BIT = 1 << 40
+BRIDGE_GROUP = 0x0180C2000000
+"""IEEE 802.1Q keeps this receiver and the next 255 for what switches tell each other."""
 UNTOLD = 0
 """Stands for a MAC that the link does not have. Linux's loopback interface writes it too."""
 SOME_GROUP, SOME_HOST = GROUP_BIT, GROUP_BIT << 1

@@ -37,7 +37,10 @@ class Origins:
         outbound: bint = to_public and not from_public and not to_group
         hops = hops_taken(packet.ttl)
         # A few stacks start at 60 or 100, and a LAN is seldom four routers deep.
-        if (packet.ttl in (60, 100) and not from_public) or (outbound and hops > FEW_HOPS):
+        has_odd_start: bint = packet.ttl == 100 or (packet.ttl == 60 and not from_public)
+        # Over IPv6, a host's own address is public too.
+        leaves: bint = outbound or (packet.version == 6 and senders.is_behind_gateway[packet.slot] != 0)
+        if has_odd_start or (leaves and hops > FEW_HOPS):
             hops = 0
         if outbound and not hops:
             senders.is_behind_gateway[packet.slot] = True

@@ -2,12 +2,12 @@
 
 import cython
 
-from edge_runtime.compiling.types import NEVER, NONE, I64s, U8s, U64s, bint, i64, zeros
+from edge_runtime.compiling.types import NONE, I64s, U8s, U64s, bint, i64, zeros
 from edge_runtime.containers.hashing import fold, scatter
 from edge_runtime.parsing.clock import elapsed_after
+from edge_runtime.parsing.link import MAC_LIMIT
 from edge_runtime.parsing.packet import Packet
 from edge_runtime.parsing.scopes import LINK_LOCAL_PREFIX
-from edge_runtime.parsing.transport import DHCP_SERVER_PORT, DNS_PORT, ROUTER_ADVERTISEMENT
 
 ROUTED_PACKETS = ROUTED_HOSTS = 3
 """A plug that lends its set-up network to a phone forwards for one host next door; a router, for more."""
@@ -24,8 +24,14 @@ class SenderColumns:
     packets: I64s
     """Its own packets."""
     forwarded: I64s
-    router_since: I64s
-    """The position in the input of the packet that showed it to be a router."""
+    unanswered: I64s
+    """The forwarded packets since the last one that was answered."""
+    routes: U8s
+    """Other senders have answered enough of those."""
+    has_router: bint
+    """Some sender routes, or the machine that captures does."""
+    may_route: U8s
+    """It has shown a sign that anyone could imitate."""
     is_behind_gateway: U8s
     last_length: U64s
     last_words: U64s
@@ -34,6 +40,7 @@ class SenderColumns:
     _elapsed: I64s
     _clock_time: I64s
     _from_afar: U8s
+    """How many of its answered packets came from afar."""
     _routed: U64s
     """Hashes of the first `ROUTED_HOSTS` hosts that it forwarded for."""
     _addresses: U64s
@@ -42,7 +49,8 @@ class SenderColumns:
     def __init__(self, slots: int) -> None:
         self.key, self.first_time, self.last_time = zeros("Q", slots), zeros("q", slots), zeros("q", slots)
         self.packets, self.forwarded = zeros("q", slots), zeros("q", slots)
-        self.router_since, self.is_behind_gateway = zeros("q", slots), zeros("B", slots)
+        self.unanswered, self.is_behind_gateway = zeros("q", slots), zeros("B", slots)
+        self.routes, self.may_route, self.has_router = zeros("B", slots), zeros("B", slots), False
         self.last_length, self.last_words = zeros("Q", slots), zeros("Q", slots)
         self._clock, self._elapsed, self._clock_time = zeros("q", slots), zeros("q", slots), zeros("q", slots)
         self._from_afar, self._routed = zeros("B", slots), zeros("Q", slots * ROUTED_HOSTS)
@@ -52,11 +60,11 @@ class SenderColumns:
     def begin(self, packet: Packet) -> None:
         """Give the slot to the packet's sender, with nothing counted yet."""
         slot = packet.slot
-        self.key[slot], self.router_since[slot] = packet.sender, NEVER
+        self.key[slot], self.unanswered[slot] = packet.sender, 0
         self.first_time[slot] = self.last_time[slot] = packet.time
         self.packets[slot] = self.forwarded[slot] = self._clock[slot] = self._elapsed[slot] = 0
         self.last_length[slot] = self.last_words[slot] = 0
-        self.is_behind_gateway[slot] = self._from_afar[slot] = 0
+        self.is_behind_gateway[slot] = self._from_afar[slot] = self.routes[slot] = self.may_route[slot] = 0
         self._clock_time[slot] = NONE
         for host in range(ROUTED_HOSTS):
             self._routed[slot * ROUTED_HOSTS + host] = 0
@@ -74,13 +82,22 @@ class SenderColumns:
         return now
 
     @cython.cfunc
+    def count_towards_routing(self, packet: Packet, is_answered: bint, from_afar: bint) -> None:
+        slot = packet.slot
+        self.unanswered[slot] = 0 if is_answered else self.unanswered[slot] + 1
+        if is_answered:
+            self._from_afar[slot] += from_afar
+            hosts = self._hosts_routed(packet)
+            self.routes[slot] = self._from_afar[slot] >= ROUTED_PACKETS or hosts >= ROUTED_HOSTS
+        elif self.unanswered[slot] >= ROUTED_PACKETS:
+            self.may_route[slot] = True
+
+    @cython.ccall
     @cython.inline
-    def count_forwarded(self, packet: Packet, number: i64, from_afar: bint) -> None:
-        self.forwarded[packet.slot] += 1
-        if self.router_since[packet.slot] == NEVER:
-            self._from_afar[packet.slot] += from_afar
-            if self._from_afar[packet.slot] >= ROUTED_PACKETS or self._hosts_routed(packet) >= ROUTED_HOSTS:
-                self.router_since[packet.slot] = number
+    def seems_to_route(self, slot: i64) -> bint:
+        if not self.may_route[slot]:
+            return False
+        return self.key[slot] >= MAC_LIMIT or not (self.has_router or self.is_behind_gateway[slot])
 
     @cython.cfunc
     def _hosts_routed(self, packet: Packet) -> i64:
@@ -91,13 +108,6 @@ class SenderColumns:
             place += 1
         self._routed[first + place] = host
         return place + 1
-
-    @cython.cfunc
-    def look_for_routing(self, packet: Packet, number: i64) -> None:
-        """Without MACs, nothing shows who forwarded a packet. A router is then known by what it serves."""
-        answers: bint = packet.source_port == DNS_PORT and packet.destination_port != DNS_PORT
-        if answers or packet.source_port == DHCP_SERVER_PORT or packet.icmp_type_code == ROUTER_ADVERTISEMENT:
-            self.router_since[packet.slot] = min(self.router_since[packet.slot], number)
 
     @cython.cfunc
     @cython.inline

@@ -4,7 +4,7 @@ from collections.abc import Container
 
 import cython
 
-from edge_runtime.compiling.types import NEVER, U16s, i64, u64, zeros
+from edge_runtime.compiling.types import U16s, i64, u64, zeros
 from edge_runtime.containers.hashing import scatter
 from edge_runtime.parsing.link import Skip
 from edge_runtime.parsing.packet import Packet
@@ -52,15 +52,8 @@ class Sender:
         return self.columns.forwarded[self.slot]
 
     @property
-    def router_since(self) -> int:
-        return self.columns.router_since[self.slot]
-
-    @property
     def is_router(self) -> bool:
-        return self.router_since != NEVER
-
-    def assume_router(self) -> None:
-        self.columns.router_since[self.slot] = 0
+        return bool(self.columns.routes[self.slot]) or self.columns.seems_to_route(self.slot)
 
 
 @cython.cclass

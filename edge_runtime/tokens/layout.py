@@ -8,7 +8,7 @@ from enum import IntEnum
 
 import cython
 
-from edge_runtime.compiling.types import i64, u64
+from edge_runtime.compiling.types import bint, i64, u64
 from edge_runtime.containers.hashing import scatter
 
 TOKEN_FORMAT = 2
@@ -81,3 +81,20 @@ def family(field: i64, kind: i64 = 0) -> i64:
     if field <= Field.KIND or field == Field.SERVICE:
         return field << KIND_BITS
     return field << KIND_BITS | kind
+
+
+@cython.cfunc
+@cython.inline
+def is_tcp_kind(kind: i64) -> bint:
+    return Kind.SYN <= kind < Kind.UDP_BINARY
+
+
+@cython.cfunc
+@cython.inline
+def kind_value(ethertype: i64, ip_protocol: i64, kind: i64) -> u64:
+    return ethertype << 16 | ip_protocol << 8 | kind
+
+
+@cython.cfunc
+def kind_token(ethertype: i64, ip_protocol: i64, kind: i64) -> u64:
+    return family(Field.KIND, kind) << FAMILY_SHIFT | shorten(kind_value(ethertype, ip_protocol, kind))

@@ -10,7 +10,7 @@ from edge_runtime.parsing.sender_columns import SenderColumns
 from edge_runtime.parsing.tls import tls_record_size
 from edge_runtime.parsing.transport import FIN, PSH, SYN, TCP, UDP
 from edge_runtime.tokens.kinds import has_message, kind_of
-from edge_runtime.tokens.layout import MAX_TEXT, Field, Kind
+from edge_runtime.tokens.layout import MAX_TEXT, Field, Kind, kind_value
 from edge_runtime.tokens.offload import is_oversized, segment_size_of
 from edge_runtime.tokens.readers.quic import is_quic, read_quic
 from edge_runtime.tokens.readers.registry import read_payload
@@ -68,7 +68,7 @@ class Tokenizer:
             self._senders.last_length[packet.slot] if is_bare else 0,
             self._senders.last_words[packet.slot] if is_bare else 0,
             self.service.client_port_range(packet),
-            packet.ethertype << 16 | packet.ip_protocol << 8 | row.kind,
+            kind_value(packet.ethertype, packet.ip_protocol, row.kind),
             _ip_header_value(packet),
             self.service.value(),
             _control_value(packet),

@@ -1,38 +1,47 @@
 """Everything that is believed about one sender, in the owner's terms."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from edge_runtime.compiling.types import NONE
 from edge_runtime.model.file import Model
 from edge_runtime.model.habits import Habits
 from edge_runtime.parsing.senders import Sender
-from edge_runtime.verdicts.anomalies import AnomalyDetector, Onset, Recovery
-from edge_runtime.verdicts.events import Belief, Event, EventType, Status, Verdict
+from edge_runtime.verdicts.events import Belief, Cause, Event, EventType, Incident, Status, Verdict
+from edge_runtime.verdicts.findings import Change, Figures, Finding, Onset, Recovery
 from edge_runtime.verdicts.identity import Identity
-from edge_runtime.verdicts.reasons import describe_anomaly
-from edge_runtime.verdicts.tracker import Finding, Tracker
+from edge_runtime.verdicts.reasons import describe_incident, describe_recovery
+from edge_runtime.verdicts.tracker import Tracker
 from edge_runtime.verdicts.window import FitCache
 
 
 class Device:
-    __slots__ = "_acceptance", "_habits", "_model", "_widest", "identity", "sender", "tracker"
+    """It starts from a belief without announcing that, and may do so before its sender has been heard."""
 
-    def __init__(self, sender: Sender, model: Model, fits: FitCache, belief: Belief | None = None) -> None:
-        """It starts from `belief` without announcing that. A label that the model lacks is dropped."""
-        self.sender = sender
-        self._model, self._habits, self._widest = model, model.habits, model.widest_habits
+    __slots__ = (
+        *("_acceptance", "_addresses", "_announced", "_habits", "_model"),
+        *("change", "id", "identity", "sender", "tracker"),
+    )
+
+    def __init__(self, key: int, id: str, model: Model, fits: FitCache, belief: Belief | None = None) -> None:
+        """A label that the model lacks is dropped."""
+        self.id, self._model, self._habits = id, model, model.habits
+        self.sender: Sender | None = None
         self._acceptance = acceptance = belief.acceptance if belief else None
-        profiles = model.profiles
+        self._announced = belief.incident if belief else None
+        self._addresses: dict[int, str] = {}
+        self.change = belief.change if belief else None
+        """Its changed identity, until the earlier device is back."""
+        profiles, widest = model.profiles, model.classless_habits
         if acceptance is not None and (label := self.class_of(acceptance.label)):
             index = self._model.labels.index(label)
             widened = acceptance.widen(self._habits[index])
             self._habits = (*self._habits[:index], widened, *self._habits[index + 1 :])
             profiles = [habits.profile for habits in self._habits]
         elif acceptance is not None:
-            self._widest = replace(acceptance, marks=[]).widen(self._widest)
+            widest = replace(acceptance, marks=[]).widen(widest)
         self.identity = Identity(profiles, fits, not model.input.reads_tokens)
-        self.tracker = Tracker(sender, self.identity, self._widest.profile)
+        self.tracker = Tracker(key, self.identity, widest.profile)
         if belief is not None:
             self._assume(belief)
 
@@ -42,26 +51,38 @@ class Device:
             self.identity.assume(self._model.labels.index(label), belief.confidence, on_trial=belief.on_trial)
         elif status is Status.UNKNOWN:
             self.identity.assume(None)
-        elif status is Status.ROUTER:
-            self.sender.assume_router()
-        if label or belief.anomalous or (status is Status.UNKNOWN and belief.acceptance):
-            habits = self.habits_of(label) if label else self._widest
-            self.tracker.detector = AnomalyDetector(habits.profile, belief.anomalous)
+        self.tracker.is_router = belief.is_router
 
     @property
     def belief(self) -> Belief:
-        verdict, status, on_trial = self.verdict(), self.identity.status, self.identity.is_on_trial
         return Belief(
-            status, verdict.label, verdict.anomalous, self._acceptance, verdict.confidence, on_trial
+            status=self.identity.status,
+            label=self._name(self.identity.label),
+            anomalous=self.in_incident,
+            acceptance=self._acceptance,
+            confidence=self.identity.summary()[1],
+            on_trial=self.identity.is_on_trial,
+            routes=self.tracker.is_router,
+            incident=self.incident,
+            change=self.change,
         )
 
     @property
     def in_incident(self) -> bool:
-        return self.tracker.detector is not None and self.tracker.detector.in_incident
+        return self.tracker.incident.is_open
+
+    @property
+    def incident(self) -> Incident | None:
+        """With its figures as they are now."""
+        return self._describe(self.tracker.figures()) if self.in_incident else None
+
+    @property
+    def last_time(self) -> int:
+        return self.sender.last_time if self.sender else 0
 
     @property
     def peaks(self) -> Mapping[str, int]:
-        return self.tracker.detector.peaks() if self.tracker.detector else {}
+        return self.tracker.peaks()
 
     def class_of(self, label: str | None) -> str | None:
         """What the model calls a class of an earlier one, which it may have merged or may lack."""
@@ -74,37 +95,67 @@ class Device:
 
     def verdict(self) -> Verdict:
         sender, status = self.sender, self.identity.status
-        if status is not Status.KNOWN and (
-            sender.is_router or (sender.forwarded and status is Status.UNDECIDED)
-        ):
+        if status is not Status.KNOWN and self._passes_for_router(status):
             status = Status.ROUTER
         guess, confidence, novelty = (None, 0.0, 0.0) if status is Status.ROUTER else self.identity.summary()
         return Verdict(
-            id=sender.id,
+            id=self.id,
             status=status,
             label=self._name(self.identity.label),
             best_guess=self._name(guess),
             confidence=round(confidence, 3),
             novelty=round(novelty, 3),
-            anomalous=status is not Status.ROUTER and self.in_incident,
-            packets=sender.packets,
+            anomalous=self.in_incident or self.change is not None,
+            packets=sender.packets if sender else 0,
             flagged_packets=self.tracker.flagged_packets,
-            forwarded_packets=sender.forwarded,
+            forwarded_packets=sender.forwarded if sender else 0,
+            incident=self.incident or self.change,
         )
 
-    def event(self, finding: Finding, number: int, time: int) -> Event:
+    def _passes_for_router(self, status: Status) -> bool:
+        if self.tracker.is_router or self.sender is None:
+            return self.tracker.is_router
+        columns = self.sender.columns
+        is_only_candidate = self.sender.forwarded and status is Status.UNDECIDED and not columns.has_router
+        return not self.in_incident and bool(is_only_candidate or columns.seems_to_route(self.sender.slot))
+
+    def take(self, finding: Finding, number: int, time: int, peer: Callable[[], str | None]) -> Event:
+        """Keep what its verdict needs of a finding, and return the event. `peer` spells the packet's."""
         label, what = self._name(finding.label), finding.what
-        reason: str | None
+        event = Event(number, time, EventType.ANOMALY, self.id, label)
         if isinstance(what, Onset):
-            kind, reason = EventType.ANOMALY, describe_anomaly(*what)
-        elif isinstance(what, Recovery):
-            kind, reason = EventType.RECOVERED, f"within its usual limits for {what.quiet_minutes} minutes"
-        else:
-            kind, previous = what.type, self._name(what.previous)
-            reason = f"first taken for {previous}" if previous else None
-            if kind is EventType.IDENTITY_CHANGED:
-                reason = f"was {previous}, and now behaves like {label or 'no known device'}"
-        return Event(number, time, kind, self.sender.id, label, reason)
+            if what.figures.recent and (address := peer()):
+                self._addresses = {what.figures.recent[-1].peer: address}
+            since = self._announced.since if self._announced else time
+            self._announced = incident = describe_incident(what.figures, since, self._addresses)
+            return replace(event, reason=incident.reason, incident=incident)
+        if isinstance(what, Recovery):
+            ended, self._announced = self._describe(what.figures), None
+            reason = describe_recovery(what.quiet_minutes, ended)
+            return replace(event, type=EventType.RECOVERED, reason=reason, incident=ended)
+        assert isinstance(what, Change)
+        return self._take_change(replace(event, type=what.type), self._name(what.previous))
+
+    def _take_change(self, event: Event, previous: str | None) -> Event:
+        if self.change is not None and self._is_same_product(event.label, self.class_of(self.change.was)):
+            ended, self.change = self.change, None
+            reason = f"behaves like {event.label} again"
+            return replace(event, type=EventType.RECOVERED, reason=reason, incident=ended)
+        if event.type is not EventType.IDENTITY_CHANGED:
+            return replace(event, reason=previous and f"first taken for {previous}")
+        was, since = (self.change.was, self.change.since) if self.change else (previous, event.time)
+        reason = f"was {was}, and now behaves like {event.label or 'no known device'}"
+        self.change = Incident(Cause.IDENTITY_CHANGED, since, reason, was=was)
+        return replace(event, reason=reason, incident=self.change)
+
+    def _is_same_product(self, one: str | None, other: str | None) -> bool:
+        return bool(one and other and (one == other or self.habits_of(one).is_twin(self.habits_of(other))))
+
+    def _describe(self, figures: Figures | None) -> Incident | None:
+        if figures is None:
+            return self._announced
+        since = self._announced.since if self._announced else self.last_time
+        return describe_incident(figures, since, self._addresses)
 
     def _name(self, label: int | None) -> str | None:
         return None if label is None or label == NONE else self._model.labels[label]

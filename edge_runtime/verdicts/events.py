@@ -23,6 +23,50 @@ class EventType(StrEnum):
     IDENTITY_CHANGED = "identity_changed"
     ANOMALY = "anomaly"
     RECOVERED = "recovered"
+    OUTAGE = "outage"
+    OUTAGE_ENDED = "outage_ended"
+
+    @property
+    def severity(self) -> str:
+        if self in (EventType.IDENTITY_CHANGED, EventType.ANOMALY):
+            return "critical"
+        return "warning" if self in (EventType.UNKNOWN_DEVICE, EventType.OUTAGE) else "info"
+
+
+ALERTS = EventType.UNKNOWN_DEVICE, EventType.IDENTITY_CHANGED, EventType.ANOMALY
+INTERNET = "internet"
+"""The id of the events that are about no device."""
+
+
+class Cause(StrEnum):
+    FLOOD = "flood"
+    SCAN = "scan"
+    UNFAMILIAR_PORT = "unfamiliar_port"
+    UNFAMILIAR_TRAFFIC = "unfamiliar_traffic"
+    FORGED_SOURCES = "forged_sources"
+    NEW_ROUTER = "new_router"
+    IDENTITY_CHANGED = "identity_changed"
+
+
+@dataclass(frozen=True)
+class Incident:
+    cause: Cause
+    since: int
+    reason: str
+    count: int | None = None
+    """The highest that it has reached, of `unit`."""
+    limit: int | None = None
+    unit: str | None = None
+    packets: int | None = None
+    """Those that were over a limit, or kept the incident open."""
+    port: int | None = None
+    peer: str | None = None
+    """These two are set where most of the latest packets share one."""
+    was: str | None = None
+    """The label before a changed identity."""
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"cause": str(self.cause), "since": format_time(self.since)}
 
 
 @dataclass(frozen=True)
@@ -37,10 +81,20 @@ class Event:
     reason: str | None = None
     name: str | None = None
     """What its owner calls the device. Only the service knows."""
+    incident: Incident | None = None
+    """The one that it begins or ends."""
+
+    @property
+    def severity(self) -> str:
+        return self.type.severity
 
     def to_json(self) -> dict[str, Any]:
         fields = {"time": format_time(self.time), "type": str(self.type), "id": self.id, "label": self.label}
-        return fields | {key: text for key, text in (("reason", self.reason), ("name", self.name)) if text}
+        optional = (self.incident.to_json() if self.incident else {}) | {
+            "reason": self.reason,
+            "name": self.name,
+        }
+        return fields | {"severity": self.severity} | {key: each for key, each in optional.items() if each}
 
 
 @dataclass(frozen=True)
@@ -54,6 +108,14 @@ class Belief:
     confidence: float = 1.0
     on_trial: bool = False
     """Its label rests on a few familiar packets, and may still be withdrawn."""
+    routes: bool = False
+    incident: Incident | None = None
+    """What is known of the one that `anomalous` says is open."""
+    change: Incident | None = None
+
+    @property
+    def is_router(self) -> bool:
+        return self.routes or self.status is Status.ROUTER
 
 
 @dataclass(frozen=True)
@@ -70,6 +132,10 @@ class Verdict:
     packets: int
     flagged_packets: int
     forwarded_packets: int
+    incident: Incident | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"incident": self.incident and self.incident.to_json()}
 
 
 def format_time(nanoseconds: int) -> str:

@@ -8,6 +8,7 @@ import cython
 
 from edge_runtime.capture.frames import NANOSECONDS
 from edge_runtime.compiling.types import NEVER, NONE, Floats, bint, i64
+from edge_runtime.connections.marks import OFFLINE
 from edge_runtime.model.profile import FITS, Fit, Profile
 from edge_runtime.verdicts.events import EventType, Status
 from edge_runtime.verdicts.rules import (
@@ -149,7 +150,9 @@ class Identity:
             return False
         is_sure = self._is_sure()
         if is_sure and self._inquiry is None:
-            if seen.compared_with(self._profile) != FITS:
+            if seen.compared_with(self._profile) != FITS and not (
+                seen.marks & OFFLINE or seen.only_answers()
+            ):
                 if not has_room or lifts_ban or (self._window is not None and self._window.would_take(seen)):
                     self._open_inquiry()
             elif not has_room:
@@ -194,9 +197,9 @@ class Identity:
     def judge(self, seen: Sighting, in_incident: bint) -> EventType | None:
         window, inquiry = self._window, self._inquiry
         if window is not None:
-            window.add(seen)
+            window.add(seen, self.label, False)
         if inquiry is not None:
-            inquiry.add(seen)
+            inquiry.add(seen, self.label, True)
             event = self._judge_inquiry(inquiry, in_incident)
             if event is not None:
                 return event
@@ -257,7 +260,7 @@ class Identity:
         own = inquiry.fit(self.label)
         if own.excess() <= 1:
             if fits(own):
-                self._inquiry, self._dropped = None, None if inquiry.is_full else inquiry
+                self._inquiry, self._dropped = None, inquiry
             return None
         label, fit = inquiry.leader, inquiry.fit(inquiry.leader)
         if is_another_class(inquiry, self.label):

@@ -1,20 +1,31 @@
 """Counting what a sender does per period. Training records the peaks; the gateway watches for more."""
 
-from collections.abc import Mapping
-
 import cython
 
 from edge_runtime.capture.frames import NANOSECONDS
 from edge_runtime.compiling.types import NEVER, Offsets, bint, i64, u64
+from edge_runtime.connections.marks import OPENS, PROMPTED, RETRIES
 from edge_runtime.containers.hashing import scatter
 from edge_runtime.containers.key_set import KeySet, short_key
-from edge_runtime.scanner import OPENS, Scan
-from edge_runtime.verdicts.measures import CONNECTIONS, MAX_DISTINCT, MEASURES, PACKETS, PEERS, Measure
+from edge_runtime.scanner import Scan
+from edge_runtime.verdicts.measures import (
+    CONNECTIONS,
+    GRAVITY,
+    MAX_DISTINCT,
+    MEASURES,
+    PACKETS,
+    PEERS,
+    Measure,
+)
+
+TAKEN_BACK = 2
+"""Changes a thing's key into another."""
 
 
 @cython.cclass
 class Meter:
     measure: Measure
+    gravity: i64
     limit: i64
     count: i64
     """In the period of the last packet that it was given."""
@@ -24,14 +35,16 @@ class Meter:
     _period_end: i64
     _things: KeySet | None
     _last_thing: u64
+    _last_taken_back: u64
 
     def __init__(self, measure: Measure, limit: i64 = NEVER) -> None:
         self.measure, self.limit, self.peak, self._length = measure, limit, 0, measure.seconds * NANOSECONDS
+        self.gravity = GRAVITY.get(measure.cause, 0)
         self.restart()
 
     @cython.cfunc
     def restart(self) -> None:
-        self.count = self._period_end = self._last_thing = 0
+        self.count = self._period_end = self._last_thing = self._last_taken_back = 0
         self._things = None
 
     @cython.cfunc
@@ -44,10 +57,10 @@ class Meter:
     @cython.cfunc
     @cython.inline
     def add(self, clock: i64, weight: i64) -> bint:
-        """Return whether that takes it over its limit, or further over."""
+        """Return whether that leaves it near its limit, or over."""
         self._enter_period(clock)
         self.count += weight
-        return self.count > self.limit
+        return self.count > self.limit >> 2
 
     @cython.cfunc
     @cython.inline
@@ -62,10 +75,19 @@ class Meter:
         key = short_key(scatter(scatter(thing)))
         if self._things.has(key):
             return False
-        if self.count < MAX_DISTINCT:
+        if self._things.count < MAX_DISTINCT:
             self._things.add(key)
-            self.count += 1
-        return self.count > self.limit
+        self.count = min(self.count + 1, MAX_DISTINCT)
+        return self.count > self.limit >> 2
+
+    @cython.cfunc
+    @cython.inline
+    def take_back(self, thing: u64) -> None:
+        """Let a distinct thing no longer count, for the rest of the period."""
+        if self.count and thing != self._last_taken_back and self._things is not None:
+            self._last_taken_back, key = thing, short_key(scatter(scatter(thing)))
+            if self._things.has(key) and self._things.add(key ^ TAKEN_BACK):
+                self.count -= 1
 
     @cython.cfunc
     @cython.inline
@@ -77,53 +99,35 @@ class Meter:
 class Peaks:
     """The highest counts that one sender has reached, of the measures that need no class."""
 
-    counts_from: i64
-    """`count_peaks` leaves out the packets before this position in the input."""
-    _highest: dict[str, int]
     _packets: Meter
     _connections: Meter
     _peers: Meter
 
-    def __init__(self, highest: Mapping[str, int] | None = None) -> None:
-        self._highest, self.counts_from = dict(highest or {}), 0
+    def __init__(self) -> None:
         self._packets, self._connections, self._peers = Meter(PACKETS), Meter(CONNECTIONS), Meter(PEERS)
 
     @property
     def highest(self) -> dict[str, int]:
-        highest = dict.fromkeys([measure.name for measure in MEASURES], 0) | self._highest
+        highest = dict.fromkeys([measure.name for measure in MEASURES], 0)
         meter: Meter
         for meter in (self._packets, self._connections, self._peers):
-            highest[meter.measure.name] = max(highest[meter.measure.name], meter.peak)
+            highest[meter.measure.name] = meter.peak
         return highest
 
-    @cython.cfunc
-    @cython.inline
-    def count(self, scan: Scan, at: i64) -> None:
-        self._packets.add(scan.clock[at], scan.weight[at])
-        self._packets.note_peak()
-        if scan.marks[at] & OPENS:
-            self._connections.add(scan.clock[at], scan.weight[at])
-            self._connections.note_peak()
-        self._peers.add_distinct(scan.clock[at], scan.peer[at])
-        self._peers.note_peak()
-
     def follow(self, scan: Scan, places: Offsets) -> None:
+        """Count the packets that the detectors would."""
         for index in range(len(places)):
-            self.count(scan, places[index])
-
-    def raise_to(self, counts: Mapping[str, int]) -> None:
-        meter: Meter
-        for meter in (self._packets, self._connections, self._peers):
-            meter.peak = max(meter.peak, counts.get(meter.measure.name, 0))
+            at = places[index]
+            if scan.marks[at] & (PROMPTED | RETRIES):
+                continue
+            self._packets.add(scan.clock[at], scan.weight[at])
+            self._packets.note_peak()
+            if scan.marks[at] & OPENS:
+                self._connections.add(scan.clock[at], scan.weight[at])
+                self._connections.note_peak()
+            self._peers.add_distinct(scan.clock[at], scan.peer[at])
+            self._peers.note_peak()
 
     def rest(self) -> None:
         """Free the memory of the hosts that it has counted."""
         self._peers.restart()
-
-
-def count_peaks(scan: Scan, by_slot: list[Peaks | None]) -> None:
-    """Count each packet for its sender, if that one's slot has `Peaks`."""
-    for at in range(scan.count):
-        peaks: Peaks | None = by_slot[scan.slot[at]]
-        if peaks is not None and scan.first_number + scan.position[at] >= peaks.counts_from:
-            peaks.count(scan, at)

@@ -1,49 +1,35 @@
 """A sender's latest packets, kept so that an alarm can say what they were doing."""
 
-from typing import NamedTuple
-
 import cython
 
-from edge_runtime.compiling.types import U64s, i64, lengthened, u64, zeros
+from edge_runtime.compiling.types import U64s, i64, u64, zeros
+from edge_runtime.connections.marks import IS_SERVING, OPENS
 from edge_runtime.containers.hashing import scatter
 from edge_runtime.model.profile import FITS, USES_NEW_PORT
-from edge_runtime.scanner import IS_SERVING, OPENS
+from edge_runtime.verdicts.findings import RecentPacket
 from edge_runtime.verdicts.sightings import Sighting
 
-FIRST_RECENT, RECENT_PACKETS = 32, 256
-
-
-class RecentPacket(NamedTuple):
-    clock: int
-    peer: int
-    weight: int
-    port: int
-    misfit: bool
-    new_port: bool
-    serving: bool
-    opens: bool
+RECENT_PACKETS = 64
 
 
 @cython.cclass
 class RecentPackets:
-    """Every watched sender has one, so a packet is packed into two words."""
+    """A sender has one once it nears a limit. A packet is packed into two words."""
 
     _count: i64
     _words: U64s
 
     def __init__(self) -> None:
-        self._count, self._words = 0, zeros("Q", 2 * FIRST_RECENT)
+        self._count, self._words = 0, zeros("Q", 2 * RECENT_PACKETS)
 
     @cython.cfunc
     @cython.inline
-    def add(self, seen: Sighting, comparison: i64) -> None:
+    def add(self, seen: Sighting) -> None:
         at, slot = seen.at, 2 * (self._count & RECENT_PACKETS - 1)
-        if slot == len(self._words):
-            self._words = lengthened(self._words, 2 * slot)
         packed: u64 = scatter(seen.scan.peer[at]) >> 36
         packed = (packed << 16 | min(seen.scan.weight[at], 0xFFFF)) << 16 | seen.scan.port[at]
         self._words[slot] = seen.clock
-        self._words[slot + 1] = packed << 4 | comparison << 2 | seen.scan.marks[at] & (OPENS | IS_SERVING)
+        self._words[slot + 1] = packed << 4 | seen.comparison << 2 | seen.marks & (OPENS | IS_SERVING)
         self._count += 1
 
     @cython.cfunc

@@ -3,8 +3,13 @@
 import cython
 
 from edge_runtime.compiling.types import Floats, Offsets, U8s, U32s, U64s, bint, i64, u64, zeros
+from edge_runtime.connections.marks import ANSWERS, MID_STREAM
 from edge_runtime.model.profile import Profile
 from edge_runtime.scanner import Scan
+from edge_runtime.tokens.kinds import has_message
+from edge_runtime.tokens.layout import Field, is_tcp_kind
+
+ALL_BUT_IP_HEADER = ~(1 << Field.IP_HEADER)
 
 
 @cython.cclass
@@ -14,6 +19,9 @@ class Sighting:
     """The packet at hand, as a place in the scan's columns."""
     clock: i64
     row: i64
+    marks: i64
+    comparison: i64
+    """With its sender's class, once the detectors have seen it."""
     evidence: Floats
     """Rows of points against each class."""
     departs: U8s
@@ -43,12 +51,7 @@ class Sighting:
     @cython.inline
     def move_to(self, at: i64) -> None:
         self.at, self.clock, self.row = at, self.scan.clock[at], self.scan.row[at]
-        self._sample = self._sample_of[at]
-
-    @cython.cfunc
-    @cython.inline
-    def number(self) -> i64:
-        return self.scan.first_number + self.scan.position[self.at]
+        self._sample, self.marks = self._sample_of[at], self.scan.marks[at]
 
     @cython.cfunc
     @cython.inline
@@ -69,8 +72,29 @@ class Sighting:
     @cython.cfunc
     @cython.inline
     def compared_with(self, profile: Profile) -> i64:
-        """`Profile.compare`, which is worked out again only when senders of several classes share the row."""
+        """`Profile.compare`."""
+        # It is worked out again only when senders of several classes share the row.
         if self._compared_with[self.row] != profile.number:
             self._compared_with[self.row] = profile.number
             self._comparisons[self.row] = profile.compare(self.scan.rows.tokens, self.row)
         return self._comparisons[self.row]
+
+    @cython.cfunc
+    @cython.inline
+    def only_answers(self) -> bint:
+        """Whether it has no message, on a connection that another host was seen to open."""
+        return self.marks & (ANSWERS | MID_STREAM) == ANSWERS and not has_message(self.scan.kind[self.at])
+
+    @cython.cfunc
+    def excused(self, profile: Profile, has_label: bint, is_inquiry: bint) -> i64:
+        """Return a bit for each field in which a new value is no evidence against a class."""
+        fields = profile.excused(self.scan.rows.tokens, self.row)
+        if has_label and self.only_answers():
+            return fields | ALL_BUT_IP_HEADER
+        # An inquiry may use all that it has, as it also needs another stack or class.
+        if self.marks & MID_STREAM and is_tcp_kind(self.scan.kind[self.at]) and not is_inquiry:
+            # Sizes stay alike while a connection lasts, so a training that saw few makes them look fixed.
+            fields |= 1 << Field.WINDOW | has_label << Field.LENGTH
+            if self.marks & ANSWERS:  # Which port is the service was only guessed.
+                fields |= 1 << Field.SERVICE
+        return fields

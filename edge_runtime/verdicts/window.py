@@ -6,6 +6,7 @@ import cython
 
 from edge_runtime.compiling.types import NONE, Floats, U8s, bint, i64, u64, zeros
 from edge_runtime.containers.key_list import KeyList
+from edge_runtime.containers.key_set import KeySet
 from edge_runtime.model.profile import Fit, Profile
 from edge_runtime.tokens.layout import FAMILIES, FAMILY_SHIFT, ROW_WIDTH, Field
 from edge_runtime.verdicts.sightings import Sighting
@@ -24,10 +25,13 @@ class FitCache:
     """How many have been opened."""
     is_weighed: U8s
     """By family, whether it has a weight in any class. No fit reads the others, so no window keeps them."""
+    services: KeySet
+    """The `SERVICE` tokens of all classes."""
     _fits: list[Fit | None]
 
     def __init__(self, profiles: list[Profile]) -> None:
         self.windows, self._fits, self.is_weighed = 0, [None] * KEPT_FITS, zeros("B", FAMILIES)
+        self.services = KeySet([token for each in profiles for token in each.services])
         profile: Profile
         for profile in profiles:
             for each in range(len(profile.weights)):
@@ -71,8 +75,8 @@ class Window:
 
     @cython.cfunc
     def reopen(self, expires: i64) -> None:
-        """Begin again, which is far quicker than making a new one. It must not be full."""
-        self.expires, self.has_evidence = expires, False
+        """Begin again, which is far quicker than making a new one."""
+        self.expires, self.has_evidence, self.is_full = expires, False, False
         self.rows = self.leader = 0
         self._tokens.clear()
         for label in range(len(self.evidence)):
@@ -86,18 +90,31 @@ class Window:
         return not self.is_full and not self._tokens.has(_row_token(seen))
 
     @cython.cfunc
-    def add(self, seen: Sighting) -> None:
+    def add(self, seen: Sighting, label: i64, is_inquiry: bint) -> None:
+        """`label` is the sender's, or `NONE`."""
         if self.is_full or not self._tokens.add(_row_token(seen)):
             return
         self.rows += 1
+        self._weigh_service(seen.scan.rows.tokens[seen.row * ROW_WIDTH + Field.SERVICE])
         self.weigh(seen.evidence, seen.evidence_row())
+        profile: Profile = self.profiles[self.leader if label == NONE else label]
+        excused = seen.excused(profile, label != NONE, is_inquiry)
         for field in range(ROW_WIDTH):
             token: u64 = seen.scan.rows.tokens[seen.row * ROW_WIDTH + field]
-            if token:
+            if not token:
+                if field >= Field.WORD:
+                    break
+            elif not (excused >> field & 1 and profile.surprise(token)):
                 self.add_token(token)
-            elif field >= Field.WORD:
-                break
         self.is_full = self.rows >= MAX_ROWS
+
+    @cython.cfunc
+    def _weigh_service(self, token: u64) -> None:
+        """The network goes by all of a packet's looks. A port that only other classes use is plainer."""
+        if token and self._fits.services.has(token):
+            for label in range(len(self.evidence)):
+                profile: Profile = self.profiles[label]
+                self.evidence[label] -= profile.surprise(token)
 
     @cython.ccall
     def add_token(self, token: u64) -> None:
@@ -110,7 +127,7 @@ class Window:
         self.leader = 0
         for label in range(classes):
             self.evidence[label] += evidence[row * classes + label]
-            self.has_evidence = self.has_evidence or self.evidence[label] != 0
+            self.has_evidence = self.has_evidence or evidence[row * classes + label] != 0
             if self.evidence[label] > self.evidence[self.leader]:
                 self.leader = label
 

@@ -16,9 +16,9 @@ from edge_runtime.errors import DataError
 from edge_runtime.model.file import Model
 from edge_runtime.parsing.ids import format_id
 from edge_runtime.pipeline import Pipeline, Result
-from edge_runtime.verdicts.events import Belief, Event, Status
+from edge_runtime.verdicts.events import ALERTS, Belief, Event, Status
 from toolchain.data.rows import concatenate
-from toolchain.evaluation.tally import ALERTS, PacketCounts
+from toolchain.evaluation.tally import PacketCounts
 from toolchain.files import atomic_write
 from toolchain.labels.labels_file import read_text
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from edge_runtime.arrays import Array
 from edge_runtime.model.file import Model
-from edge_runtime.verdicts.events import Event, EventType, Status, Verdict
+from edge_runtime.verdicts.events import ALERTS, Event, Status, Verdict
 from toolchain.evaluation.scores import Scores
 
 CONFIDENCE_BINS = 32
-ALERTS = EventType.UNKNOWN_DEVICE, EventType.IDENTITY_CHANGED, EventType.ANOMALY
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from edge_runtime.verdicts.events import Event, EventType, Status, Verdict, form
 from toolchain.printing.cells import verdict_cells
 from toolchain.terminal import Cell, format_table, format_totals
 
-ALERTS = EventType.UNKNOWN_DEVICE, EventType.IDENTITY_CHANGED, EventType.ANOMALY, EventType.RECOVERED
+UNLISTED = EventType.NEW_DEVICE, EventType.IDENTIFIED
 MAX_ALERTS = 20
 _ORDER = [Status.KNOWN, Status.UNKNOWN, Status.UNDECIDED, Status.ROUTER]
 
@@ -19,7 +19,7 @@ def format_classification(result: Classification) -> str:
     if devices:
         header = ["DEVICE", "STATUS", "LABEL", "CONFIDENCE", "PACKETS", "FLAGGED"]
         sections.append(format_table(header, map(_device_row, devices)))
-    if alerts := [event for event in result.events if event.type in ALERTS]:
+    if alerts := [event for event in result.events if event.type not in UNLISTED]:
         earlier = [f"({len(alerts) - MAX_ALERTS:,} earlier alerts: see --json)"] * (len(alerts) > MAX_ALERTS)
         sections.append("\n".join([*earlier, *map(format_event, alerts[-MAX_ALERTS:])]))
     sections.append(format_totals(result.packets, len(devices), result.skipped))

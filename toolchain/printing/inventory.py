@@ -63,7 +63,8 @@ def to_csv(contents: Contents, *, events: bool) -> str:
 
 def _device_json(device: DeviceRecord) -> dict[str, Any]:
     times = {"first_seen": format_time(device.first_seen), "last_seen": format_time(device.last_seen)}
-    return {column: getattr(device, column) for column in DEVICE_COLUMNS} | times
+    incident = {"incident": device.incident and device.incident.to_json()}
+    return {column: getattr(device, column) for column in DEVICE_COLUMNS} | times | incident
 
 
 def _cell(value: Any) -> Any:

@@ -16,6 +16,7 @@ def device_fields(device: DeviceRecord) -> dict[str, Any]:
             "status": str(device.status),
             "label": device.label,
             "anomalous": device.anomalous,
+            "cause": device.incident and str(device.incident.cause),
             "accepted": device.accepted,
             "vendor": device.vendor,
             "hostname": device.hostname,
@@ -24,8 +25,8 @@ def device_fields(device: DeviceRecord) -> dict[str, Any]:
     )
 
 
-def event_fields(event: Event, device: DeviceRecord) -> dict[str, Any]:
-    return _printable_values(event.to_json()) | {"device": device_fields(device)}
+def event_fields(event: Event, device: DeviceRecord | None) -> dict[str, Any]:
+    return _printable_values(event.to_json()) | {"device": device and device_fields(device)}
 
 
 def _printable_values(fields: dict[str, Any]) -> dict[str, Any]:

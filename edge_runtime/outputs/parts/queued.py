@@ -49,7 +49,7 @@ class QueuedOutput(ABC):
         self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
         self._thread.start()
 
-    def publish(self, event: Event, device: DeviceRecord) -> None:
+    def publish(self, event: Event, device: DeviceRecord | None) -> None:
         self.outbox.add(event, event_fields(event, device))
 
     def problem(self) -> str | None:

@@ -15,7 +15,10 @@ def columns(intake, frames):
 
 def test_a_sender_inherits_nothing_with_a_forgotten_ones_slot():
     intake, before = Intake(), SOMEONE + 1
-    intake.take(batch([udp(before, b"a last message"), *[udp(before, source=PUBLIC)] * 3]))
+    ports = 40001, 9999  # Connections outlast their senders.
+    intake.take(
+        batch([udp(before, b"a last message", ports=ports), *[udp(before, ports=ports, source=PUBLIC)] * 3])
+    )
     slot = intake.senders[before].slot
     assert intake.senders[before].is_router
     intake.forget(before)

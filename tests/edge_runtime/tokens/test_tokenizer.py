@@ -9,11 +9,11 @@ from scapy.layers.dns import DNS, DNSQR
 from scapy.layers.inet import ICMP, IP, TCP, UDP
 from scapy.layers.l2 import ARP, Ether
 
+from edge_runtime.connections.marks import IS_SERVING
 from edge_runtime.intake import Intake
 from edge_runtime.model.file import FORMAT_VERSION
 from edge_runtime.parsing.packets import parse
 from edge_runtime.parsing.transport import SYN
-from edge_runtime.scanner import IS_SERVING
 from edge_runtime.tokens.layout import Field, Kind
 from tests.support.packets import batch
 from tests.support.traffic import token_rows

@@ -1,0 +1,127 @@
+"""Which senders the network really uses as routers, and which only send packets that look forwarded."""
+
+import cython
+
+from edge_runtime.capture.frames import NANOSECONDS
+from edge_runtime.compiling.types import I64s, U64s, bint, i64, u64, zeros
+from edge_runtime.connections.notices import News, Notice
+from edge_runtime.connections.records import ConnectionRecords
+from edge_runtime.containers.buffer import u16
+from edge_runtime.containers.hashing import fold, scatter
+from edge_runtime.parsing.link import MAC_LIMIT
+from edge_runtime.parsing.packet import Packet, is_to_group
+from edge_runtime.parsing.scopes import is_to_public
+from edge_runtime.parsing.sender_columns import SenderColumns
+from edge_runtime.parsing.senders import NO_SLOT, SENDER_SLOTS, Sender, SenderTable
+from edge_runtime.parsing.transport import DHCP_SERVER_PORT, DNS_PORT, ROUTER_ADVERTISEMENT
+
+MOST_UNANSWERED, MOST_FROM_NEXT_DOOR = 32, 1000
+"""Packets in a row under other hosts' addresses, to which nobody replies, before they count as forged.
+
+A plug that lends its set-up network to a phone passes on all that the phone tries in vain.
+"""
+NOTICE_EVERY = 10 * NANOSECONDS
+OUTBOUND_BITS = 8
+IPV4_IDENTIFICATION = 4
+
+
+@cython.cclass
+class Routers:
+    """Anyone can lower a TTL, so a router is one whose forwarded packets other senders answer.
+
+    Until one has shown that, a sender passes for it on less: a capture may hold only one direction, or the
+    line may be down.
+    """
+
+    notices: list[Notice]
+    """Its user replaces the list for each batch."""
+    _senders: SenderTable
+    _was_translated: bint
+    _next_notice: I64s
+    _outbound: U64s
+    """For each hash of a packet that left lately for the internet: that hash, its sender, and its source
+    and TTL."""
+
+    def __init__(self, senders: SenderTable) -> None:
+        self.notices, self._senders, self._was_translated = [], senders, False
+        self._next_notice, self._outbound = zeros("q", SENDER_SLOTS), zeros("Q", 3 << OUTBOUND_BITS)
+
+    @cython.cfunc
+    @cython.inline
+    def is_translated(self, packet: Packet) -> bint:
+        """Whether a packet is another sender's, seen again on a router's far side."""
+        self._was_translated = False
+        if packet.version != 4 or not is_to_public(packet) or is_to_group(packet):
+            return False
+        hashed = fold(
+            fold(scatter(packet.destination), packet.destination_port << 16 | packet.transport_length),
+            u16(packet, packet.network + IPV4_IDENTIFICATION),
+        )
+        at: i64 = 3 * (hashed >> 64 - OUTBOUND_BITS)
+        if self._outbound[at] == hashed and self._outbound[at + 1] != packet.sender:
+            # Where a link has no MACs, the parser has restored the TTL.
+            lost_its_mac: bint = packet.sender >= MAC_LIMIT > self._outbound[at + 1]
+            ttl_before: i64 = self._outbound[at + 2] & 0xFF
+            has_new_source: bint = packet.source != self._outbound[at + 2] >> 8
+            if has_new_source and (lost_its_mac or packet.ttl == ttl_before - 1):
+                self._was_translated = True
+                return True
+        self._outbound[at], self._outbound[at + 1] = hashed, packet.sender
+        self._outbound[at + 2] = packet.source << 8 | packet.ttl
+        return False
+
+    @cython.cfunc
+    @cython.inline
+    def note_forwarded(self, packet: Packet, position: i64, is_used: bint, from_afar: bint, now: i64) -> None:
+        senders, slot = self._senders.columns, packet.slot
+        if not senders.routes[slot]:
+            senders.count_towards_routing(packet, is_used, from_afar)
+            if senders.routes[slot]:
+                senders.has_router = True
+                self._next_notice[slot] = 0
+        if now < self._next_notice[slot]:
+            return
+        if senders.routes[slot]:
+            # A router's far side may have a gateway too, but it forwards under its own address.
+            is_host: bint = senders.is_behind_gateway[slot] != 0 and not self._was_translated
+            news: i64 = News.ROUTES_AS_A_HOST if is_host else News.ROUTES
+            self._tell(Notice(news, position, slot, senders.forwarded[slot]), now)
+            return
+        limit: i64 = MOST_UNANSWERED if from_afar else MOST_FROM_NEXT_DOOR
+        if senders.unanswered[slot] > limit and not senders.seems_to_route(slot):
+            self._tell(Notice(News.FORGES, position, slot, senders.unanswered[slot], limit), now)
+
+    @cython.cfunc
+    def note_gateway(self, position: i64) -> None:
+        """The machine that captures has forwarded a packet. It is no sender."""
+        if not self._senders.columns.has_router:
+            self._senders.columns.has_router = True
+            self.notices.append(Notice(News.ROUTES, position, NO_SLOT))
+
+    @cython.cfunc
+    def note_next_hop(self, packet: Packet) -> None:
+        """A device has opened a connection to the internet through this packet's receiver."""
+        next_hop: Sender | None = self._senders.by_key.get(packet.receiver)
+        if next_hop is not None and next_hop.slot != packet.slot:
+            self._senders.columns.may_route[next_hop.slot] = True
+
+    @cython.cfunc
+    def _tell(self, notice: Notice, now: i64) -> None:
+        self._next_notice[notice.slot] = now + NOTICE_EVERY
+        self.notices.append(notice)
+
+
+@cython.cfunc
+@cython.inline
+def is_answered(packet: Packet, records: ConnectionRecords) -> bint:
+    other_side = 1 - records.side
+    other_sender: u64 = records.sender_at(other_side)
+    return records.sent_by(other_side) != 0 and other_sender != packet.sender
+
+
+@cython.cfunc
+def look_for_routing(packet: Packet, senders: SenderColumns) -> None:
+    """Without MACs, nothing shows who forwarded a packet. A router is then known by what it serves."""
+    answers: bint = packet.source_port == DNS_PORT and packet.destination_port != DNS_PORT
+    if answers or packet.source_port == DHCP_SERVER_PORT or packet.icmp_type_code == ROUTER_ADVERTISEMENT:
+        senders.may_route[packet.slot] = True

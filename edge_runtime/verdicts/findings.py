@@ -1,0 +1,56 @@
+"""What the compiled loop hands to Python, which puts it into words."""
+
+from typing import NamedTuple
+
+from edge_runtime.verdicts.events import EventType
+from edge_runtime.verdicts.measures import Measure
+
+
+class RecentPacket(NamedTuple):
+    clock: int
+    peer: int
+    weight: int
+    port: int
+    misfit: bool
+    new_port: bool
+    serving: bool
+    opens: bool
+
+
+class Figures(NamedTuple):
+    """Of an incident, so far."""
+
+    measure: Measure
+    peak: int
+    limit: int
+    packets: int
+    recent: list[RecentPacket]
+
+
+class Change(NamedTuple):
+    type: EventType
+    previous: int
+
+
+class Onset(NamedTuple):
+    figures: Figures
+
+
+class Recovery(NamedTuple):
+    quiet_minutes: int
+    figures: Figures | None
+    """None if nothing has happened since a restart."""
+
+
+class Outage(NamedTuple):
+    type: EventType
+    amount: int
+    """When it begins, the devices that cannot connect. When it ends, its minutes."""
+
+
+class Finding(NamedTuple):
+    sender: int
+    position: int
+    """Of the frame that decided it, among the batch's."""
+    label: int
+    what: Change | Onset | Recovery | Outage
