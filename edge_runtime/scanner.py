@@ -35,6 +35,7 @@ from edge_runtime.parsing.scopes import hops_taken, is_to_public
 from edge_runtime.parsing.sender_columns import SenderColumns
 from edge_runtime.parsing.senders import NO_SLOT, SENDER_SLOTS, Sender, SenderTable
 from edge_runtime.parsing.transport import ACK, DHCP_CLIENT_PORT, DNS_PORT, ROUTER_ADVERTISEMENT, SYN
+from edge_runtime.tokens.row import Row
 from edge_runtime.tokens.row_cache import RowCache
 from edge_runtime.tokens.tokenizer import Tokenizer
 
@@ -42,6 +43,8 @@ if TYPE_CHECKING:
     from edge_runtime.capture.frames import Frames
 
 MINUTE = 60 * NANOSECONDS
+EARLY_PACKETS = 4
+"""Of each side of a connection. These show who routes it and whether it succeeds, and the rest cost less."""
 LEAST_SNAP_LENGTH = 96
 """With less, a payload's first bytes may be missing, and they tell what kind of packet it is."""
 
@@ -88,26 +91,21 @@ class Scan:
 
     @cython.cfunc
     @cython.inline
-    def append(self, packet: Packet, position: i64, weight: i64, marks: i64, tokenizer: Tokenizer) -> None:
-        senders, row = self.senders.columns, tokenizer.row
-        at, port, is_serving = self.count, tokenizer.service.port, tokenizer.service.is_serving
-        self.position[at], self.slot[at] = position, packet.slot
-        self.clock[at] = senders.advance_clock(packet)
+    def append(
+        self,
+        packet: Packet,
+        clock: i64,
+        position: i64,
+        weight: i64,
+        marks: i64,
+        tokenizer: Tokenizer,
+        row: Row,
+    ) -> None:
+        at = self.count
+        self.position[at], self.slot[at], self.clock[at], self.marks[at] = position, packet.slot, clock, marks
         self.row[at], self.kind[at] = self.rows.place_of(row), row.kind
         self.weight[at] = weight * tokenizer.segments
-        self.peer[at], self.port[at] = packet.destination ^ packet.destination_prefix, port
-        acts_as_router: bint = (
-            port == (DNS_PORT if is_serving else DHCP_CLIENT_PORT)
-            or packet.icmp_type_code == ROUTER_ADVERTISEMENT
-            or (packet.receiver >> 8 == BRIDGE_GROUP >> 8 and packet.ethertype != ETHERTYPE_EAPOL)
-        )
-        self.marks[at] = (
-            marks
-            | (IS_SERVING if is_serving else 0)
-            | (ACTS_AS_ROUTER if acts_as_router else 0)
-            | (CHANGES_ADDRESS if senders.changes_address(packet) else 0)
-            | (SEEMS_TO_ROUTE if senders.seems_to_route(packet.slot) else 0)
-        )
+        self.peer[at], self.port[at] = packet.destination ^ packet.destination_prefix, tokenizer.service.port
         self.count = at + 1
 
 
@@ -157,6 +155,7 @@ class Scanner:
         parser: Parser = Parser(frames)
         scan: Scan = Scan(parser.count, self.packets, self.senders, self._last_rows)
         packet, tokenizer, connections = parser.packet, self.tokenizer, self.connections
+        senders, records, row = self.senders.columns, connections.records, tokenizer.row
         self._routers.notices = scan.notices
         for position in range(parser.count):
             parser.parse(position, packet)
@@ -170,15 +169,19 @@ class Scanner:
                     self.senders.find(packet, self.packets)
                 if packet.skip and connections.is_followed:
                     self._overhear(packet, position)
+            is_early: bint = connections.is_followed and records.sent_by(records.side) <= EARLY_PACKETS
             if packet.skip:
                 self.skipped[packet.skip] += 1
                 scan.skip[position] = packet.skip
-            elif self._count(packet, scan, position):
-                marks = self._marks_of(packet)
+            elif self._count(packet, senders, scan, position, is_early):
+                marks = self._marks_of(packet, records, is_early)
                 weight: i64 = weights[position] if len(weights) else 1
                 if weight:
-                    tokenizer.tokenize(packet, connections, tokenizer.row)
-                    scan.append(packet, position, weight, marks, tokenizer)
+                    tokenizer.tokenize(packet, connections, row)
+                    marks |= _marks_of_sender(packet, senders, tokenizer)
+                    scan.append(
+                        packet, senders.advance_clock(packet), position, weight, marks, tokenizer, row
+                    )
                 else:
                     self.shed += 1
             if self.uplink.is_down != was_down:
@@ -199,11 +202,12 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
-    def _count(self, packet: Packet, scan: Scan, position: i64) -> bint:
+    def _count(
+        self, packet: Packet, senders: SenderColumns, scan: Scan, position: i64, is_early: bint
+    ) -> bint:
         """Return whether the packet is the sender's own."""
-        senders, connections = self.senders.columns, self.connections
         senders.last_time[packet.slot] = packet.time
-        is_translated = self._routers.is_translated(packet)
+        is_translated: bint = is_early and self._routers.is_translated(packet)
         origin = FROM_AFAR if is_translated else self._origins.origin_of(packet, senders)
         scan.origin[position] = origin
         if packet.sender >= MAC_LIMIT:
@@ -212,30 +216,47 @@ class Scanner:
             senders.packets[packet.slot] += 1
             return True
         senders.forwarded[packet.slot] += 1
-        now = connections.clock.now
-        if connections.is_followed:
-            self.uplink.note_received(packet, connections.records, now)
-        is_used: bint = is_translated or (
-            connections.is_followed and is_answered(packet, connections.records)
-        )
+        records, now, is_used = self.connections.records, self.connections.clock.now, is_translated
+        if self.connections.is_followed:
+            self.uplink.note_received(packet, records, now)
+            is_used = is_used or is_answered(packet, records)
         self._routers.note_forwarded(packet, position, is_used, origin == FROM_AFAR, now)
         return False
 
     @cython.cfunc
     @cython.inline
-    def _marks_of(self, packet: Packet) -> i64:
-        records, now = self.connections.records, self.connections.clock.now
+    def _marks_of(self, packet: Packet, records: ConnectionRecords, is_early: bint) -> i64:
+        now = self.connections.clock.now
         marks: i64 = TO_GROUP if is_to_group(packet) else 0
         if self.connections.is_followed:
-            if packet.tcp_flags & (SYN | ACK) == SYN:
-                marks |= OPENS | (RETRIES if self.connections.is_retry else 0)
-            marks = self.uplink.note_sent(packet, records, marks | role_in(records, packet), now)
+            marks |= role_in(records, packet)
+        elif is_icmp_error(packet):
+            marks |= ANSWERS | ECHOES
+        if packet.tcp_flags & (SYN | ACK) == SYN:
+            marks |= OPENS | (RETRIES if self.connections.is_retry else 0)
+        if is_early or marks & OPENS:
+            marks = self.uplink.note_sent(packet, records, marks, now)
             is_outbound: bint = marks & (IS_FIRST | TO_GROUP) == IS_FIRST and is_to_public(packet)
             if is_outbound and not self.senders.columns.has_router:
                 self._routers.note_next_hop(packet)
-        elif is_icmp_error(packet):
-            marks |= ANSWERS | ECHOES
         return marks | self.uplink.excuse(packet, records) if self.uplink.is_troubled(now) else marks
+
+
+@cython.cfunc
+@cython.inline
+def _marks_of_sender(packet: Packet, senders: SenderColumns, tokenizer: Tokenizer) -> i64:
+    is_serving = tokenizer.service.is_serving
+    acts_as_router: bint = (
+        tokenizer.service.port == (DNS_PORT if is_serving else DHCP_CLIENT_PORT)
+        or packet.icmp_type_code == ROUTER_ADVERTISEMENT
+        or (packet.receiver >> 8 == BRIDGE_GROUP >> 8 and packet.ethertype != ETHERTYPE_EAPOL)
+    )
+    return (
+        (IS_SERVING if is_serving else 0)
+        | (ACTS_AS_ROUTER if acts_as_router else 0)
+        | (CHANGES_ADDRESS if senders.changes_address(packet) else 0)
+        | (SEEMS_TO_ROUTE if senders.seems_to_route(packet.slot) else 0)
+    )
 
 
 def tokenize_each(frames: Frames, token_format: int, places: Offsets) -> RowCache:

@@ -63,6 +63,11 @@ class ConnectionRecords:
 
     @cython.cfunc
     @cython.inline
+    def state(self) -> u64:
+        return self._words[self._at + STATE]
+
+    @cython.cfunc
+    @cython.inline
     def is_marked(self, bits: u64) -> bint:
         return self._words[self._at + STATE] & bits != 0
 

@@ -36,21 +36,18 @@ class Routers:
     notices: list[Notice]
     """Its user replaces the list for each batch."""
     _senders: SenderTable
-    _was_translated: bint
     _next_notice: I64s
     _outbound: U64s
     """For each hash of a packet that left lately for the internet: that hash, its sender, and its source
     and TTL."""
 
     def __init__(self, senders: SenderTable) -> None:
-        self.notices, self._senders, self._was_translated = [], senders, False
+        self.notices, self._senders = [], senders
         self._next_notice, self._outbound = zeros("q", SENDER_SLOTS), zeros("Q", 3 << OUTBOUND_BITS)
 
     @cython.cfunc
-    @cython.inline
     def is_translated(self, packet: Packet) -> bint:
         """Whether a packet is another sender's, seen again on a router's far side."""
-        self._was_translated = False
         if packet.version != 4 or not is_to_public(packet) or is_to_group(packet):
             return False
         hashed = fold(
@@ -64,7 +61,7 @@ class Routers:
             ttl_before: i64 = self._outbound[at + 2] & 0xFF
             has_new_source: bint = packet.source != self._outbound[at + 2] >> 8
             if has_new_source and (lost_its_mac or packet.ttl == ttl_before - 1):
-                self._was_translated = True
+                self._senders.columns.translates[packet.slot] = True
                 return True
         self._outbound[at], self._outbound[at + 1] = hashed, packet.sender
         self._outbound[at + 2] = packet.source << 8 | packet.ttl
@@ -83,7 +80,7 @@ class Routers:
             return
         if senders.routes[slot]:
             # A router's far side may have a gateway too, but it forwards under its own address.
-            is_host: bint = senders.is_behind_gateway[slot] != 0 and not self._was_translated
+            is_host: bint = senders.is_behind_gateway[slot] != 0 and not senders.translates[slot]
             news: i64 = News.ROUTES_AS_A_HOST if is_host else News.ROUTES
             self._tell(Notice(news, position, slot, senders.forwarded[slot]), now)
             return

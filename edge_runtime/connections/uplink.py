@@ -59,10 +59,8 @@ class Uplink:
             self._hear(now)
 
     @cython.cfunc
-    @cython.inline
     def note_sent(self, packet: Packet, records: ConnectionRecords, marks: i64, now: i64) -> i64:
-        """Return a device's marks for a packet of a connection, with `RETRIES` only where it is excused."""
-        self._sees_dns_answers = self._sees_dns_answers or packet.source_port == DNS_PORT
+        """Return a device's marks for one of a connection's first packets, with `RETRIES` only if excused."""
         if marks & OPENS:
             if _is_for_afar(packet, records):
                 self._count_attempt(packet.slot, now)
@@ -74,6 +72,8 @@ class Uplink:
         elif packet.destination_port == DNS_PORT:
             if self._sees_dns_answers:
                 self._count_attempt(packet.slot, now)
+        elif packet.source_port == DNS_PORT:
+            self._sees_dns_answers = True
         elif records.sent_by(records.side) == 2 and _completes_handshake(packet, records):
             self._hear(now)  # It is all that a capture of one direction shows.
         return marks

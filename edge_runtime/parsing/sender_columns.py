@@ -30,6 +30,8 @@ class SenderColumns:
     """Other senders have answered enough of those."""
     has_router: bint
     """Some sender routes, or the machine that captures does."""
+    translates: U8s
+    """It has repeated another sender's packet under its own address."""
     may_route: U8s
     """It has shown a sign that anyone could imitate."""
     is_behind_gateway: U8s
@@ -51,6 +53,7 @@ class SenderColumns:
         self.packets, self.forwarded = zeros("q", slots), zeros("q", slots)
         self.unanswered, self.is_behind_gateway = zeros("q", slots), zeros("B", slots)
         self.routes, self.may_route, self.has_router = zeros("B", slots), zeros("B", slots), False
+        self.translates = zeros("B", slots)
         self.last_length, self.last_words = zeros("Q", slots), zeros("Q", slots)
         self._clock, self._elapsed, self._clock_time = zeros("q", slots), zeros("q", slots), zeros("q", slots)
         self._from_afar, self._routed = zeros("B", slots), zeros("Q", slots * ROUTED_HOSTS)
@@ -63,7 +66,7 @@ class SenderColumns:
         self.key[slot], self.unanswered[slot] = packet.sender, 0
         self.first_time[slot] = self.last_time[slot] = packet.time
         self.packets[slot] = self.forwarded[slot] = self._clock[slot] = self._elapsed[slot] = 0
-        self.last_length[slot] = self.last_words[slot] = 0
+        self.last_length[slot] = self.last_words[slot] = self.translates[slot] = 0
         self.is_behind_gateway[slot] = self._from_afar[slot] = self.routes[slot] = self.may_route[slot] = 0
         self._clock_time[slot] = NONE
         for host in range(ROUTED_HOSTS):

@@ -64,8 +64,8 @@ class Meter:
 
     @cython.cfunc
     @cython.inline
-    def add_distinct(self, clock: i64, thing: u64) -> bint:
-        """Like `add`, for a thing that counts once in a period."""
+    def add_distinct(self, clock: i64, thing: u64, is_crowded: bint) -> bint:
+        """Like `add`, for a thing that counts once in a period. In a crowd, it stops once over its limit."""
         self._enter_period(clock)
         if thing == self._last_thing and self.count:
             return False
@@ -75,6 +75,8 @@ class Meter:
         key = short_key(scatter(scatter(thing)))
         if self._things.has(key):
             return False
+        if is_crowded and self.count > self.limit:
+            return True
         if self._things.count < MAX_DISTINCT:
             self._things.add(key)
         self.count = min(self.count + 1, MAX_DISTINCT)
@@ -125,7 +127,7 @@ class Peaks:
             if scan.marks[at] & OPENS:
                 self._connections.add(scan.clock[at], scan.weight[at])
                 self._connections.note_peak()
-            self._peers.add_distinct(scan.clock[at], scan.peer[at])
+            self._peers.add_distinct(scan.clock[at], scan.peer[at], False)
             self._peers.note_peak()
 
     def rest(self) -> None:

@@ -22,6 +22,8 @@ class Sighting:
     marks: i64
     comparison: i64
     """With its sender's class, once the detectors have seen it."""
+    is_crowded: bint
+    """So many incidents are open that exact figures for all would take too much memory."""
     evidence: Floats
     """Rows of points against each class."""
     departs: U8s

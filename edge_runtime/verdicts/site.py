@@ -14,6 +14,7 @@ from edge_runtime.verdicts.tracker import Tracker
 
 SETTLING_MINUTES = 10
 """A network may have several routers. One that appears this long after the first is new."""
+MOST_EXACT_INCIDENTS = 64
 
 
 @cython.cclass
@@ -61,6 +62,7 @@ class Site:
 
     @cython.cfunc
     def _track_before(self, seen: Sighting, at: i64, position: i64, findings: list[Finding]) -> i64:
+        seen.is_crowded = len(self.in_incident) > MOST_EXACT_INCIDENTS
         while at < seen.scan.count and seen.scan.position[at] < position:
             seen.move_to(at)
             slot: i64 = seen.scan.slot[at]
@@ -70,6 +72,7 @@ class Site:
             tracker.observe(seen, self.minute, findings)
             if tracker.incident.is_open and not was_open:
                 self.in_incident[tracker.key] = tracker
+                seen.is_crowded = len(self.in_incident) > MOST_EXACT_INCIDENTS
             at += 1
         return at
 

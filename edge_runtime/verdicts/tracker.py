@@ -86,7 +86,7 @@ class Tracker:
     def observe(self, seen: Sighting, minute: i64, findings: list[Finding]) -> None:
         self._heard += 1
         routes: bint = self.is_router or seen.marks & SEEMS_TO_ROUTE != 0
-        identity, incident = self.identity, self.incident
+        identity = self.identity
         if self._shows_identity(seen) and identity.is_moved_by(
             seen, NOT_YET if routes else self._rejection(seen)
         ):
@@ -95,8 +95,8 @@ class Tracker:
         if identity.label != NONE or (self._heard > WATCHED_AFTER and not routes):
             if self._detector is None:
                 self._detector = self._new_detector()
-            departs = self._detector.observe(seen, incident)
-            if incident.is_near_limit or incident.offends:
+            departs = self._detector.observe(seen, self.incident)
+            if self.incident.is_near_limit or self.incident.offends:
                 self._settle(seen, minute, findings)
         if departs:
             seen.departs[seen.at] = True

@@ -32,8 +32,8 @@ class ScanDetector:
             self.hosts.take_back(peer)
             self.ports.take_back(port)
             return
-        if not seen.marks & PROMPTED and self.hosts.add_distinct(seen.clock, peer):
+        if not seen.marks & PROMPTED and self.hosts.add_distinct(seen.clock, peer, seen.is_crowded):
             incident.weigh(self.hosts)
         tries_port: bint = comparison == USES_NEW_PORT if self._has_class else not seen.marks & ANSWERS
-        if tries_port and self.ports.add_distinct(seen.clock, port):
+        if tries_port and self.ports.add_distinct(seen.clock, port, seen.is_crowded):
             incident.weigh(self.ports)
