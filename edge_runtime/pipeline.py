@@ -20,6 +20,7 @@ from edge_runtime.samples.vocabulary import TokenEncoder
 from edge_runtime.verdicts.device import Device
 from edge_runtime.verdicts.events import INTERNET, Belief, Event, EventType, Verdict
 from edge_runtime.verdicts.findings import Finding, Outage
+from edge_runtime.verdicts.measures import GRAVITY
 from edge_runtime.verdicts.reasons import describe_outage
 from edge_runtime.verdicts.sightings import Sighting
 from edge_runtime.verdicts.site import Site
@@ -93,7 +94,7 @@ class Pipeline:
         self.model = model
         self.intake = Intake(only, model.format)
         self.devices: dict[int, Device] = {}
-        self._site = Site()
+        self._site, self._down_since = Site(), 0
         self._fits = FitCache(model.profiles)
         self._unheard: dict[int, Device] = {}
         self._threads, self._on_scored = threads, on_scored
@@ -141,12 +142,13 @@ class Pipeline:
         """Take a sender to be this, now or when it is first heard, with no event."""
         device = Device(mac, format_id(mac), self.model, self._fits, belief)
         self._site.in_incident.pop(mac, None)
+        self._site.is_resumed = True
         if belief.anomalous:
-            device.tracker.incident.resume(
-                self._site.minute, (belief.incident and belief.incident.packets) or 0
-            )
+            earlier = belief.incident
+            packets, gravity = (earlier.packets or 0, GRAVITY.get(earlier.cause, 0)) if earlier else (0, 0)
+            device.tracker.incident.resume(self._site.minute, packets, gravity)
             self._site.in_incident[mac] = device.tracker
-        if belief.is_router:
+        if belief.routes:
             self._site.assume_routed()
         if (before := self.devices.get(mac)) is None or before.sender is None:
             self._unheard[mac] = device
@@ -154,15 +156,15 @@ class Pipeline:
             device.tracker.flagged_packets = before.tracker.flagged_packets
             self._enter(before.sender, device)
 
-    def assume_outage(self) -> None:
+    def assume_outage(self, since: int) -> None:
         """Go on with one that was announced earlier."""
         self.intake.scanner.uplink.is_down = True
-        self._site.assume_outage()
+        self._down_since = since
 
     def forget(self, mac: int) -> None:
         self.intake.forget(mac)
         if (device := self.devices.pop(mac, None)) is not None and device.sender is not None:
-            self._site.trackers[device.sender.slot] = None
+            self._site.forget(device.tracker, device.sender.slot)
         self._unheard.pop(mac, None)
         self._site.in_incident.pop(mac, None)
 
@@ -191,7 +193,9 @@ class Pipeline:
 
     def _event(self, finding: Finding, number: int, time: int, peer: Callable[[], str | None]) -> Event:
         if isinstance(finding.what, Outage):
-            return Event(number, time, finding.what.type, INTERNET, reason=describe_outage(finding.what))
+            reason = describe_outage(finding.what, time - self._down_since)
+            self._down_since = time
+            return Event(number, time, finding.what.type, INTERNET, reason=reason)
         device = self.devices.get(finding.sender) or self._unheard[finding.sender]
         return device.take(finding, number, time, peer)
 

@@ -23,6 +23,7 @@ from edge_runtime.connections.marks import (
 )
 from edge_runtime.connections.notices import News, Notice
 from edge_runtime.connections.openers import is_icmp_error
+from edge_runtime.connections.records import ConnectionRecords
 from edge_runtime.connections.roles import role_in
 from edge_runtime.connections.routers import Routers, is_answered, look_for_routing
 from edge_runtime.connections.table import MAX_CONNECTIONS, ConnectionTable
@@ -37,6 +38,7 @@ from edge_runtime.parsing.senders import NO_SLOT, SENDER_SLOTS, Sender, SenderTa
 from edge_runtime.parsing.transport import ACK, DHCP_CLIENT_PORT, DNS_PORT, ROUTER_ADVERTISEMENT, SYN
 from edge_runtime.tokens.row import Row
 from edge_runtime.tokens.row_cache import RowCache
+from edge_runtime.tokens.services import FIRST_DYNAMIC_PORT
 from edge_runtime.tokens.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -106,6 +108,12 @@ class Scan:
         self.row[at], self.kind[at] = self.rows.place_of(row), row.kind
         self.weight[at] = weight * tokenizer.segments
         self.peer[at], self.port[at] = packet.destination ^ packet.destination_prefix, tokenizer.service.port
+        if (
+            marks & (IS_FIRST | IS_SERVING | ANSWERS) == IS_FIRST | IS_SERVING
+            and packet.destination_port < FIRST_DYNAMIC_PORT
+        ):
+            # Nobody asked for it. Scanners send from a service's port, to get through filters.
+            self.port[at], self.marks[at] = packet.destination_port, marks & ~IS_SERVING
         self.count = at + 1
 
 
@@ -220,6 +228,8 @@ class Scanner:
         if self.connections.is_followed:
             self.uplink.note_received(packet, records, now)
             is_used = is_used or is_answered(packet, records)
+            if not is_used and records.sent_by(records.side) == 1:
+                senders.unanswered_openings[packet.slot] += 1
         self._routers.note_forwarded(packet, position, is_used, origin == FROM_AFAR, now)
         return False
 

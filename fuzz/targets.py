@@ -133,7 +133,7 @@ def _scanned(modules: Any, frames: Frames, token_format: int) -> list[object]:
     scanner.connections.on_end = ended.append
     scan = scanner.scan(frames, np.zeros(0, np.intp).data)
     scanner.connections.end_all()
-    senders = [(each.key, each.packets, each.forwarded, each.router_since) for each in scan.newcomers]
+    senders = [(each.key, each.packets, each.forwarded, each.is_router) for each in scan.newcomers]
     assert sum(each[1] + each[2] for each in senders) + sum(scanner.skipped) == len(frames)
     assert not any(is_mac(each.key) and each.key & GROUP_BIT for each in scan.newcomers)
     assert sum(each.client.packets + each.server.packets for each in ended) <= len(frames)
@@ -150,7 +150,8 @@ def _scanned(modules: Any, frames: Frames, token_format: int) -> list[object]:
         scan.marks,
         scan.clock,
     )
-    return [senders, ended, *(bytes(column) for column in (*columns, *_columns(inner)))]
+    notices = [(each.news, each.position, each.slot, each.amount) for each in scan.notices]
+    return [senders, ended, notices, *(bytes(column) for column in (*columns, *_columns(inner)))]
 
 
 def packets(data: bytes) -> None:

@@ -10,7 +10,7 @@ TO_GROUP = 16
 IS_FIRST = 32
 """Of its connection, as far as the capture shows."""
 TWO_WAY = 64
-"""The other end answers, at least now and then."""
+"""The other end answers, at least now and then, and has not refused the connection."""
 MID_STREAM = 128
 """Its connection was opened before the capture began."""
 ANSWERS = 256

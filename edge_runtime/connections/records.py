@@ -87,6 +87,12 @@ class ConnectionRecords:
 
     @cython.cfunc
     @cython.inline
+    def answers_to(self, packet: Packet) -> i64:
+        """The other side's packets, unless this one's sender made them up itself."""
+        return 0 if self.sender_at(1 - self.side) == packet.sender else self.sent_by(1 - self.side)
+
+    @cython.cfunc
+    @cython.inline
     def bytes_from(self, side: i64) -> i64:
         return self._words[self._at + SENT_BYTES + side]
 

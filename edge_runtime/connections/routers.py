@@ -3,9 +3,10 @@
 import cython
 
 from edge_runtime.capture.frames import NANOSECONDS
-from edge_runtime.compiling.types import I64s, U64s, bint, i64, u64, zeros
+from edge_runtime.compiling.types import I64s, U64s, bint, i64, zeros
 from edge_runtime.connections.notices import News, Notice
 from edge_runtime.connections.records import ConnectionRecords
+from edge_runtime.connections.roles import MOST_PER_ANSWER
 from edge_runtime.containers.buffer import u16
 from edge_runtime.containers.hashing import fold, scatter
 from edge_runtime.parsing.link import MAC_LIMIT
@@ -15,10 +16,11 @@ from edge_runtime.parsing.sender_columns import SenderColumns
 from edge_runtime.parsing.senders import NO_SLOT, SENDER_SLOTS, Sender, SenderTable
 from edge_runtime.parsing.transport import DHCP_SERVER_PORT, DNS_PORT, ROUTER_ADVERTISEMENT
 
-MOST_UNANSWERED, MOST_FROM_NEXT_DOOR = 32, 1000
-"""Packets in a row under other hosts' addresses, to which nobody replies, before they count as forged.
+MOST_UNANSWERED, MOST_FROM_NEXT_DOOR, MOST_OPENINGS = 32, 1000, 150
+"""Unanswered packets under other hosts' addresses, less the answered ones, before they count as forged.
 
-A plug that lends its set-up network to a phone passes on all that the phone tries in vain.
+From next door more may come, in so many connections. A plug that lends its set-up network to a phone passes
+on all that the phone tries in vain.
 """
 NOTICE_EVERY = 10 * NANOSECONDS
 OUTBOUND_BITS = 8
@@ -76,17 +78,18 @@ class Routers:
             if senders.routes[slot]:
                 senders.has_router = True
                 self._next_notice[slot] = 0
-        if now < self._next_notice[slot]:
-            return
-        if senders.routes[slot]:
+        if not senders.routes[slot]:
+            limit: i64 = MOST_UNANSWERED if from_afar else MOST_FROM_NEXT_DOOR
+            if senders.unanswered_openings[slot] > MOST_OPENINGS:
+                limit = min(limit, MOST_OPENINGS)
+            if senders.unanswered[slot] > limit and not (is_used or senders.seems_to_route(slot)):
+                self.notices.append(Notice(News.FORGES, position, slot, senders.unanswered[slot], limit))
+        elif now >= self._next_notice[slot]:
+            self._next_notice[slot] = now + NOTICE_EVERY
             # A router's far side may have a gateway too, but it forwards under its own address.
             is_host: bint = senders.is_behind_gateway[slot] != 0 and not senders.translates[slot]
             news: i64 = News.ROUTES_AS_A_HOST if is_host else News.ROUTES
-            self._tell(Notice(news, position, slot, senders.forwarded[slot]), now)
-            return
-        limit: i64 = MOST_UNANSWERED if from_afar else MOST_FROM_NEXT_DOOR
-        if senders.unanswered[slot] > limit and not senders.seems_to_route(slot):
-            self._tell(Notice(News.FORGES, position, slot, senders.unanswered[slot], limit), now)
+            self.notices.append(Notice(news, position, slot, senders.forwarded[slot]))
 
     @cython.cfunc
     def note_gateway(self, position: i64) -> None:
@@ -102,18 +105,11 @@ class Routers:
         if next_hop is not None and next_hop.slot != packet.slot:
             self._senders.columns.may_route[next_hop.slot] = True
 
-    @cython.cfunc
-    def _tell(self, notice: Notice, now: i64) -> None:
-        self._next_notice[notice.slot] = now + NOTICE_EVERY
-        self.notices.append(notice)
-
 
 @cython.cfunc
 @cython.inline
 def is_answered(packet: Packet, records: ConnectionRecords) -> bint:
-    other_side = 1 - records.side
-    other_sender: u64 = records.sender_at(other_side)
-    return records.sent_by(other_side) != 0 and other_sender != packet.sender
+    return records.sent_by(records.side) <= MOST_PER_ANSWER * records.answers_to(packet)
 
 
 @cython.cfunc

@@ -19,6 +19,7 @@ from edge_runtime.connections.openers import (
 from edge_runtime.connections.records import (
     AWAITS_HELLO,
     HAS_OPENED,
+    IS_RESET,
     SAW_OPENING,
     UDP_IDLE,
     ConnectionRecords,
@@ -223,6 +224,9 @@ class ConnectionTable:
         slot = self._table.find(key)
         if slot != NONE and self._table.expires[slot] >= self.clock.advance(packet.time):
             self.records.choose(slot, destination)
+            if not self.records.sent_by(self.records.side):
+                self.records.note_sender(packet)
+                self.records.mark(IS_RESET)
             self.records.count(packet)
             self.is_followed = True
             self._refusals.note_refusal(self.records.sender_at(1 - self.records.side), key, destination_port)

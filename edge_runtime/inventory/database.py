@@ -25,7 +25,7 @@ from edge_runtime.inventory.rows import (
     to_message,
 )
 from edge_runtime.inventory.undelivered import Message
-from edge_runtime.verdicts.events import Event
+from edge_runtime.verdicts.events import INTERNET, Event, EventType
 
 APPLICATION_ID = int.from_bytes(b"IoTd")
 MAX_EVENTS = 10_000
@@ -82,6 +82,8 @@ class Contents:
     events: tuple[Event, ...] = ()
     """Oldest first."""
     undelivered: tuple[Message, ...] = ()
+    outage_since: int | None = None
+    """When the outage began, if its end has not been seen."""
 
 
 def read_inventory(path: Path, *, events: int = MAX_EVENTS) -> Contents:
@@ -101,7 +103,11 @@ def read_inventory(path: Path, *, events: int = MAX_EVENTS) -> Contents:
         if version >= UNDELIVERED_SINCE:
             waiting = database.execute("SELECT * FROM undelivered ORDER BY output, number").fetchall()
         past = tuple(to_event(row, names) for row in latest)[::-1]
-        return Contents(found, past, tuple(map(to_message, waiting)))
+        kind, time = database.execute(
+            "SELECT type, time, max(number) FROM events WHERE id = ?", (INTERNET,)
+        ).fetchone()[:2]
+        outage_since = int(time) if kind == EventType.OUTAGE else None
+        return Contents(found, past, tuple(map(to_message, waiting)), outage_since)
 
 
 def read_orders(path: Path) -> list[Order]:

@@ -78,7 +78,8 @@ class Departures:
         for event in events:
             if event.type is EventType.RECOVERED:
                 self._in_trouble = False
-                self._known_as = event.label or self._known_as
+                if event.incident and event.incident.was:  # What was noted is the other device's.
+                    self._known_as, self._surprises = event.label, {}
             elif event.type is not EventType.ANOMALY and (
                 event.label or event.type is EventType.UNKNOWN_DEVICE
             ):

@@ -19,7 +19,8 @@ PASSING_STAY, PASSING_SILENCE, LASTING_SILENCE = 2 * DAY, 3 * DAY, 30 * DAY
 def has_expired(record: DeviceRecord, now: int) -> bool:
     """For a randomised MAC. One that was only passing expires sooner than one that stayed."""
     passing = record.last_seen - record.first_seen <= PASSING_STAY
-    return not record.is_owners and now - record.last_seen > (PASSING_SILENCE if passing else LASTING_SILENCE)
+    is_kept = record.is_owners or record.history.routes
+    return not is_kept and now - record.last_seen > (PASSING_SILENCE if passing else LASTING_SILENCE)
 
 
 def surplus(records: Sequence[DeviceRecord], limit: int) -> list[DeviceRecord]:

@@ -13,9 +13,6 @@ from edge_runtime.verdicts.acceptance import Acceptance, fold
 from edge_runtime.verdicts.events import Cause, Status
 from edge_runtime.verdicts.measures import limits_for
 
-ROUTING = Cause.NEW_ROUTER, Cause.FORGED_SOURCES
-"""To accept one of these is to say that the device is a router."""
-
 
 class Action(StrEnum):
     NAME = "name"
@@ -55,18 +52,16 @@ def _accept(device: DeviceRecord) -> DeviceRecord:
         marks.update(earlier.marks)
         limits = {name: max(limit, earlier.limits.get(name, 0)) for name, limit in limits.items()}
     acceptance = Acceptance(label, sorted(set(fold(marks).values())), limits)
-    routes = history.incident is not None and history.incident.cause in ROUTING
+    routes = history.is_new_router or (history.incident and history.incident.cause is Cause.FORGED_SOURCES)
     history = replace(history, surprises=[], peaks={}, acceptance=acceptance, incident=None, change=None)
     device = replace(device, anomalous=False, accepted=True, history=history)
     if routes:
         device = replace(
-            device, status=Status.ROUTER, history=replace(history, routes=True, may_not_route=False)
+            device, status=Status.ROUTER, history=replace(history, routes=True, is_new_router=False)
         )
     return replace(device, status=Status.KNOWN, label=label, best_guess=label) if label else device
 
 
 def _retract(device: DeviceRecord) -> DeviceRecord:
-    history = replace(device.history, acceptance=None)
-    if device.history.acceptance is not None and history.routes:
-        history = replace(history, routes=False, may_not_route=device.status is Status.ROUTER)
-    return replace(device, accepted=False, history=history)
+    routes = device.history.routes and device.history.acceptance is None
+    return replace(device, accepted=False, history=replace(device.history, acceptance=None, routes=routes))

@@ -55,11 +55,13 @@ def _accepted(device: DeviceRecord) -> str:
 
 
 def _only_in_events(path: Path, text: str) -> str | None:
+    if (key := parse_id(text)) is None:
+        return None
     contents = read_inventory(path)
     ids = {event.id for event in contents.events} - {
         each for device in contents.devices for each in device.ids
     }
-    return next((each for each in ids if parse_id(each) == parse_id(text)), None)
+    return next((each for each in ids if parse_id(each) == key), None)
 
 
 def _find(path: Path, text: str) -> DeviceRecord:

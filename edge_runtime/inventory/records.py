@@ -29,12 +29,12 @@ class History:
     """The options that it asks for, in hex. They differ between operating systems."""
     former_ids: Sequence[str] = field(default_factory=list)
     """The randomised MACs whose entry it took over."""
-    may_not_route: bool = False
-    """It has forwarded too little to stay a `router` whatever it sends next."""
     on_trial: bool = False
     """It has said too little to stay `known` whatever it sends next."""
     routes: bool = False
     """It is one of the network's routers, whatever its status."""
+    is_new_router: bool = False
+    """It has acted as one, and its owner has not accepted that."""
     incident: Incident | None = None
     change: Incident | None = None
     """Its open anomaly, and its changed identity."""
@@ -88,15 +88,15 @@ class DeviceRecord:
     @property
     def belief(self) -> Belief:
         history = self.history
-        status = Status.UNDECIDED if history.may_not_route else self.status
         return Belief(
-            status=status,
+            status=Status.UNDECIDED if self.status is Status.ROUTER else self.status,
             label=self.label,
             anomalous=self.anomalous and (history.incident is not None or history.change is None),
             acceptance=history.acceptance,
             confidence=self.confidence,
             on_trial=history.on_trial and history.acceptance is None,
             routes=history.routes,
+            is_new_router=history.is_new_router,
             incident=history.incident,
             change=history.change,
         )
@@ -112,7 +112,7 @@ class DeviceRecord:
 
     @property
     def has_something_to_accept(self) -> bool:
-        return self.anomalous or self.status in (Status.KNOWN, Status.UNKNOWN)
+        return self.anomalous or self.history.is_new_router or self.status in (Status.KNOWN, Status.UNKNOWN)
 
     @property
     def is_owners(self) -> bool:

@@ -15,7 +15,7 @@ from edge_runtime.names import addresses, dhcp_requests, is_randomised, vendor
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.parsing.senders import SENDER_SLOTS, Sender
 from edge_runtime.pipeline import Pipeline, Result
-from edge_runtime.verdicts.events import INTERNET, Event, EventType, Status
+from edge_runtime.verdicts.events import INTERNET, Event, EventType
 
 EVENT_BURST = 10
 """Of one type about one device."""
@@ -137,7 +137,7 @@ class Inventory:
                 flagged_packets=before.flagged_packets + verdict.flagged_packets - entry.counted[1],
                 history=replace(
                     entry.departures.written_into(before.history),
-                    may_not_route=verdict.status is Status.ROUTER and not device.tracker.is_router,
+                    is_new_router=device.tracker.is_new_router,
                     routes=device.tracker.is_router,
                     incident=verdict.incident if device.in_incident else None,
                     change=device.change,
@@ -183,8 +183,10 @@ class Inventory:
         return record
 
     def expire(self, now: int) -> None:
-        if abs(now - self._last_sweep) >= DAY // 24:
-            self._last_sweep = now
+        if (since := abs(now - self._last_sweep)) >= DAY // 24:
+            has_stepped, self._last_sweep = self._last_sweep and since > DAY, now
+            if has_stepped:  # Until they are heard again, all would seem to have left.
+                return
             for record in [each for each in self.randomised() if has_expired(each, now)]:
                 self.remove(key_of(record.id))
 

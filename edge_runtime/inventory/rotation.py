@@ -202,7 +202,7 @@ def _share_a_name(one: DeviceRecord, other: DeviceRecord) -> bool:
 def _agrees(before: DeviceRecord, device: DeviceRecord, verdict: Event) -> bool:
     """The class may differ, because phones of one kind are often labelled apart. The DHCP client may not."""
     parameters = {before.history.dhcp_parameters, device.history.dhcp_parameters} - {None}
-    if before.status is Status.ROUTER or len(parameters) > 1:
+    if before.status is Status.ROUTER or before.history.change or len(parameters) > 1:
         return False
     if before.label is None or verdict.label is not None:
         return True

@@ -36,6 +36,7 @@ def to_device(row: tuple[Any, ...]) -> DeviceRecord:
     values["addresses"] = tuple(str(ip_address(each)) for each in json.loads(values["addresses"]))
     values |= {flag: bool(values.get(flag)) for flag in ("anomalous", "ignored", "accepted")}
     history = dict(json.loads(values.get("history", "{}")))
+    history.pop("may_not_route", None)  # Before version 4, any `router` without it was trusted.
     acceptance = history.pop("acceptance", None)
     history |= {name: _incident(history.get(name)) for name in ("incident", "change")}
     values["history"] = History(**history, acceptance=acceptance and Acceptance(**acceptance))

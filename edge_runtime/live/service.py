@@ -58,9 +58,8 @@ class Service:
         self._requests = requests
         found = Contents() if store is None else store.found
         self._inventory = Inventory(pipeline, found.devices)
-        outages = [event.type for event in found.events if event.id == INTERNET]
-        if outages[-1:] == [EventType.OUTAGE]:
-            pipeline.assume_outage()
+        if found.outage_since is not None:
+            pipeline.assume_outage(found.outage_since)
         self._rotations = Rotations(self._inventory)
         self.deliveries = Deliveries(outputs, found.undelivered)
         self._admission, self._shedder = Admission(source, pipeline.intake, self._inventory), Shedder()

@@ -25,7 +25,9 @@ class SenderColumns:
     """Its own packets."""
     forwarded: I64s
     unanswered: I64s
-    """The forwarded packets since the last one that was answered."""
+    """Its forwarded packets that nobody answered, less those that somebody did."""
+    unanswered_openings: I64s
+    """Those of them that were the first of a connection."""
     routes: U8s
     """Other senders have answered enough of those."""
     has_router: bint
@@ -53,7 +55,7 @@ class SenderColumns:
         self.packets, self.forwarded = zeros("q", slots), zeros("q", slots)
         self.unanswered, self.is_behind_gateway = zeros("q", slots), zeros("B", slots)
         self.routes, self.may_route, self.has_router = zeros("B", slots), zeros("B", slots), False
-        self.translates = zeros("B", slots)
+        self.translates, self.unanswered_openings = zeros("B", slots), zeros("q", slots)
         self.last_length, self.last_words = zeros("Q", slots), zeros("Q", slots)
         self._clock, self._elapsed, self._clock_time = zeros("q", slots), zeros("q", slots), zeros("q", slots)
         self._from_afar, self._routed = zeros("B", slots), zeros("Q", slots * ROUTED_HOSTS)
@@ -68,7 +70,7 @@ class SenderColumns:
         self.packets[slot] = self.forwarded[slot] = self._clock[slot] = self._elapsed[slot] = 0
         self.last_length[slot] = self.last_words[slot] = self.translates[slot] = 0
         self.is_behind_gateway[slot] = self._from_afar[slot] = self.routes[slot] = self.may_route[slot] = 0
-        self._clock_time[slot] = NONE
+        self._clock_time[slot], self.unanswered_openings[slot] = NONE, 0
         for host in range(ROUTED_HOSTS):
             self._routed[slot * ROUTED_HOSTS + host] = 0
         for scope in range(SCOPES):
@@ -87,8 +89,9 @@ class SenderColumns:
     @cython.cfunc
     def count_towards_routing(self, packet: Packet, is_answered: bint, from_afar: bint) -> None:
         slot = packet.slot
-        self.unanswered[slot] = 0 if is_answered else self.unanswered[slot] + 1
+        self.unanswered[slot] = max(self.unanswered[slot] + (-1 if is_answered else 1), 0)
         if is_answered:
+            self.unanswered_openings[slot] = min(self.unanswered_openings[slot], self.unanswered[slot])
             self._from_afar[slot] += from_afar
             hosts = self._hosts_routed(packet)
             self.routes[slot] = self._from_afar[slot] >= ROUTED_PACKETS or hosts >= ROUTED_HOSTS

@@ -51,7 +51,7 @@ class Device:
             self.identity.assume(self._model.labels.index(label), belief.confidence, on_trial=belief.on_trial)
         elif status is Status.UNKNOWN:
             self.identity.assume(None)
-        self.tracker.is_router = belief.is_router
+        self.tracker.is_router, self.tracker.is_new_router = belief.routes, belief.is_new_router
 
     @property
     def belief(self) -> Belief:
@@ -63,6 +63,7 @@ class Device:
             confidence=self.identity.summary()[1],
             on_trial=self.identity.is_on_trial,
             routes=self.tracker.is_router,
+            is_new_router=self.tracker.is_new_router,
             incident=self.incident,
             change=self.change,
         )
@@ -126,7 +127,7 @@ class Device:
         if isinstance(what, Onset):
             if what.figures.recent and (address := peer()):
                 self._addresses = {what.figures.recent[-1].peer: address}
-            since = self._announced.since if self._announced else time
+            since = self._announced.since if self._announced and not what.opens else time
             self._announced = incident = describe_incident(what.figures, since, self._addresses)
             return replace(event, reason=incident.reason, incident=incident)
         if isinstance(what, Recovery):
@@ -154,8 +155,15 @@ class Device:
     def _describe(self, figures: Figures | None) -> Incident | None:
         if figures is None:
             return self._announced
-        since = self._announced.since if self._announced else self.last_time
-        return describe_incident(figures, since, self._addresses)
+        if (earlier := self._announced) is None:
+            return describe_incident(figures, self.last_time, self._addresses)
+        incident = describe_incident(figures, earlier.since, self._addresses)
+        # Its highest count may be from before a restart.
+        return (
+            replace(incident, count=max(figures.peak, earlier.count or 0))
+            if incident.unit == earlier.unit
+            else incident
+        )
 
     def _name(self, label: int | None) -> str | None:
         return None if label is None or label == NONE else self._model.labels[label]

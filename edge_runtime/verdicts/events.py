@@ -109,13 +109,10 @@ class Belief:
     on_trial: bool = False
     """Its label rests on a few familiar packets, and may still be withdrawn."""
     routes: bool = False
+    is_new_router: bool = False
     incident: Incident | None = None
     """What is known of the one that `anomalous` says is open."""
     change: Incident | None = None
-
-    @property
-    def is_router(self) -> bool:
-        return self.routes or self.status is Status.ROUTER
 
 
 @dataclass(frozen=True)

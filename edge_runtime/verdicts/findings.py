@@ -34,6 +34,8 @@ class Change(NamedTuple):
 
 class Onset(NamedTuple):
     figures: Figures
+    opens: bool
+    """If not, an open incident has become graver."""
 
 
 class Recovery(NamedTuple):
@@ -44,8 +46,7 @@ class Recovery(NamedTuple):
 
 class Outage(NamedTuple):
     type: EventType
-    amount: int
-    """When it begins, the devices that cannot connect. When it ends, its minutes."""
+    failing_devices: int
 
 
 class Finding(NamedTuple):

@@ -5,7 +5,7 @@ Its time is the network's count of minutes, so it also ends for a device that ha
 
 import cython
 
-from edge_runtime.compiling.types import bint, i64
+from edge_runtime.compiling.types import NONE, bint, i64
 from edge_runtime.verdicts.meters import Meter
 
 QUIET = 5
@@ -23,24 +23,28 @@ class IncidentState:
     cause: Meter | None
     """The gravest limit that it has passed. One that was open before a restart has none at first."""
     quiet: i64
+    has_just_opened: bint
+    """Of what `settle` last announced."""
     is_news: bint
     is_near_limit: bint
     offends: bint
     """These three are of the packet at hand, and `settle` clears them."""
     packets: i64
     """Those that have kept it open."""
+    _gravity: i64
     _offended_at: i64
     _announced_at: i64
     _ended_at: i64
 
     def __init__(self) -> None:
         self.is_open = self.is_news = self.is_near_limit = self.offends = False
-        self.cause, self.quiet, self.packets = None, QUIET, 0
+        self.cause, self.quiet, self.packets, self._gravity = None, QUIET, 0, NONE
         self._offended_at = self._announced_at = self._ended_at = LONG_AGO
 
-    def resume(self, minute: int, packets: int) -> None:
+    def resume(self, minute: int, packets: int, gravity: int) -> None:
         """Go on with one that was reported earlier."""
         self.is_open, self.packets, self._offended_at, self._announced_at = True, packets, minute, minute
+        self._gravity = gravity
 
     @cython.cfunc
     def weigh(self, meter: Meter) -> bint:
@@ -50,8 +54,10 @@ class IncidentState:
             return False
         meter.note_peak()
         self.offends = True
-        if self.cause is None or meter.gravity > self.cause.gravity:
-            self.cause, self.is_news = meter, True
+        if meter.gravity > self._gravity:
+            self.cause, self._gravity, self.is_news = meter, meter.gravity, True
+        elif self.cause is None and meter.gravity == self._gravity:
+            self.cause = meter
         return True
 
     @cython.cfunc
@@ -63,7 +69,8 @@ class IncidentState:
     def settle(self, minute: i64, weight: i64) -> bint:
         """Call it once the detectors have seen a packet. Return whether there is an anomaly to announce."""
         announces: bint = self.is_news and (not self.is_open or minute - self._announced_at > ONE_ATTACK)
-        if announces and not self.is_open:
+        self.has_just_opened = announces and not self.is_open
+        if self.has_just_opened:
             is_relapse: bint = minute - self._ended_at < RELAPSE
             self.quiet = min(PATIENCE_FACTOR * self.quiet, LONGEST_QUIET) if is_relapse else QUIET
             self.is_open, self.packets = True, 0
@@ -82,4 +89,4 @@ class IncidentState:
 
     @cython.cfunc
     def close(self, minute: i64) -> None:
-        self.is_open, self.cause, self._ended_at = False, None, minute
+        self.is_open, self.cause, self._gravity, self._ended_at = False, None, NONE, minute

@@ -36,7 +36,7 @@ UNFAMILIAR = TO_NEW_PORTS, MISFITS
 
 SILENT_PEERS = PEERS._replace(noun="hosts that did not answer")
 SILENT_PORTS = NEW_PORTS._replace(noun="ports that did not answer")
-FORGED = Measure("forged", "unanswered packets in a row", 0, 0, Cause.FORGED_SOURCES)
+FORGED = Measure("forged", "unanswered packets", 0, 0, Cause.FORGED_SOURCES)
 RELAYED = Measure("relayed", "forwarded packets", 0, 0, Cause.NEW_ROUTER)
 
 GRAVITY = {

@@ -16,8 +16,8 @@ from edge_runtime.verdicts.measures import (
     TO_NEW_PORTS,
 )
 
-SCANNED_HOSTS = 8
-"""A flood that is spread over so many hosts, with few packets for each, is a scan."""
+SCANNED_TARGETS = 8
+"""A flood of connections that is spread over so many hosts or ports, with few for each, is a scan."""
 
 
 def describe_incident(figures: Figures, since: int, addresses: dict[int, str]) -> Incident:
@@ -39,7 +39,9 @@ def describe_incident(figures: Figures, since: int, addresses: dict[int, str]) -
     port, uses = Counter(each.port for each in later).most_common(1)[0]
     port_of_most = None if measure.name == NEW_PORTS.name or 2 * uses < len(later) else port
     peer, visits = Counter(each.peer for each in later).most_common(1)[0]
-    is_spread = len({each.peer for each in later}) >= max(SCANNED_HOSTS, len(later) // 2)
+    is_spread = len({(each.peer, each.port) for each in later if each.opens}) >= max(
+        SCANNED_TARGETS, len(later) // 2
+    )
 
     why = f"over its limit of {limit:,} {measure.unit}"
     if 2 * sum(each.new_port for each in later) > len(later):
@@ -60,10 +62,13 @@ def describe_recovery(quiet_minutes: int, incident: Incident | None) -> str:
     )
 
 
-def describe_outage(outage: Outage) -> str:
+def describe_outage(outage: Outage, nanoseconds: int) -> str:
+    """`nanoseconds` is how long it has lasted."""
     if outage.type is EventType.OUTAGE:
-        return f"{outage.amount:,} devices keep trying to connect, and nothing comes from the internet"
-    minutes = max(outage.amount, 1)
+        return (
+            f"{outage.failing_devices:,} devices keep trying to connect, and nothing comes from the internet"
+        )
+    minutes = max(round(nanoseconds / NANOSECONDS / 60), 1)
     return f"the internet is back, after about {minutes:,} minute{'s' * (minutes != 1)}"
 
 

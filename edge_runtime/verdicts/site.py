@@ -24,18 +24,23 @@ class Site:
     """By slot."""
     in_incident: dict[int, Tracker]
     """By key. It may have some whose incident has been closed since."""
+    is_resumed: bint
+    """The network was watched before. If the gateway itself routes, it is then no news."""
     _routed_since: i64
-    _down_since: i64
 
     def __init__(self) -> None:
         self.minute, self.trackers, self.in_incident = 0, [None] * SENDER_SLOTS, {}
-        self._routed_since = self._down_since = NEVER
+        self._routed_since, self.is_resumed = NEVER, False
 
     def assume_routed(self) -> None:
         self._routed_since = LONG_AGO
 
-    def assume_outage(self) -> None:
-        self._down_since = self.minute
+    def forget(self, tracker: Tracker, slot: int) -> None:
+        self.trackers[slot] = None
+        self.in_incident.pop(tracker.key, None)
+        if tracker.is_router:
+            routers = [each for each in self.trackers if each is not None and each.is_router]
+            self._routed_since = self._routed_since if routers else NEVER
 
     def track(self, seen: Sighting) -> list[Finding]:
         """Go through a batch's packets and notices, in the order of their frames."""
@@ -81,17 +86,16 @@ class Site:
         tracker: Tracker | None = self.trackers[notice.slot]
         if notice.news == News.MINUTE_PASSED:
             self.pass_minute(notice.position, findings)
-        elif notice.news == News.OUTAGE_BEGAN:
-            self._down_since = self.minute
-            findings.append(Finding(0, notice.position, NONE, Outage(EventType.OUTAGE, notice.amount)))
-        elif notice.news == News.OUTAGE_ENDED:
-            ended = Outage(EventType.OUTAGE_ENDED, self.minute - self._down_since)
-            findings.append(Finding(0, notice.position, NONE, ended))
-        elif tracker is None or tracker.is_router:
+        elif notice.news in (News.OUTAGE_BEGAN, News.OUTAGE_ENDED):
+            kind = EventType.OUTAGE if notice.news == News.OUTAGE_BEGAN else EventType.OUTAGE_ENDED
+            findings.append(Finding(0, notice.position, NONE, Outage(kind, notice.amount)))
+        elif tracker is None:
+            self._routed_since = min(self._routed_since, LONG_AGO if self.is_resumed else self.minute)
+        elif tracker.is_router:
             self._routed_since = min(self._routed_since, self.minute)
         elif notice.news == News.FORGES or self._is_newcomer(tracker, notice):
-            tracker.is_new_router = notice.news != News.FORGES
-            measure = RELAYED if tracker.is_new_router else FORGED
+            tracker.is_new_router = tracker.is_new_router or notice.news != News.FORGES
+            measure = FORGED if notice.news == News.FORGES else RELAYED
             if tracker.blame(measure, notice.amount, notice.limit, self.minute):
                 self.in_incident[tracker.key] = tracker
                 tracker.announce(notice.position, findings)
@@ -101,6 +105,6 @@ class Site:
     @cython.cfunc
     def _is_newcomer(self, tracker: Tracker, notice: Notice) -> bint:
         if self._routed_since == NEVER:
-            return False
+            return tracker.is_new_router
         is_late: bint = self.minute - self._routed_since > SETTLING_MINUTES
         return is_late or tracker.is_new_router or notice.news == News.ROUTES_AS_A_HOST

@@ -6,6 +6,7 @@ from edge_runtime.capture.frames import NANOSECONDS
 from edge_runtime.compiling.types import NONE, bint, i64
 from edge_runtime.connections.marks import (
     ACTS_AS_ROUTER,
+    ANSWERS,
     ECHOES,
     IS_FIRST,
     SEEMS_TO_ROUTE,
@@ -19,7 +20,7 @@ from edge_runtime.verdicts.events import EventType
 from edge_runtime.verdicts.findings import Change, Figures, Finding, Onset, Recovery
 from edge_runtime.verdicts.identity import HEARD_ENOUGH, IF_NOVEL, IF_STRANGE, NOT_YET, PAUSE, Identity
 from edge_runtime.verdicts.incident import LONG_AGO, IncidentState
-from edge_runtime.verdicts.measures import UNFAMILIAR, Measure
+from edge_runtime.verdicts.measures import FORGED, UNFAMILIAR, Measure
 from edge_runtime.verdicts.meters import Meter
 from edge_runtime.verdicts.recent import RecentPackets
 from edge_runtime.verdicts.sightings import Sighting
@@ -32,6 +33,7 @@ PATIENT_PACKETS = 30
 """A sender that still fits nothing after this many has few habits, so little novelty has to do."""
 WATCHED_AFTER = 16
 """No limit is lower, and made-up senders should cost no memory."""
+A_ROUTERS_JOB = ACTS_AS_ROUTER | ANSWERS | TO_GROUP
 ROUTER_PATIENCE, ROUTER_PACKETS = 120 * NANOSECONDS, 100
 """A router answers DHCP and DNS before it forwards anything, so whoever does gets this long to start, or so
 many packets of other kinds."""
@@ -92,7 +94,9 @@ class Tracker:
         ):
             self._judge(seen, minute, findings)
         departs: bint = False
-        if identity.label != NONE or (self._heard > WATCHED_AFTER and not routes):
+        if identity.label != NONE or (
+            self._heard > WATCHED_AFTER and not (routes and seen.marks & A_ROUTERS_JOB)
+        ):
             if self._detector is None:
                 self._detector = self._new_detector()
             departs = self._detector.observe(seen, self.incident)
@@ -110,13 +114,15 @@ class Tracker:
             meter = Meter(measure, limit)
         meter.count = count
         self.incident.weigh(meter)
-        return self.incident.settle(minute, 0)
+        return self.incident.settle(minute, 1 if measure is FORGED else 0)
 
     @cython.cfunc
     def announce(self, position: i64, findings: list[Finding]) -> None:
         figures = self.figures()
         assert figures is not None
-        findings.append(Finding(self.key, position, self.identity.label, Onset(figures)))
+        findings.append(
+            Finding(self.key, position, self.identity.label, Onset(figures, self.incident.has_just_opened))
+        )
 
     @cython.cfunc
     def recover(self, position: i64, minute: i64, findings: list[Finding]) -> None:

@@ -5,6 +5,7 @@ import cython
 from edge_runtime.compiling.types import bint, i64
 from edge_runtime.connections.records import IS_QUIC, ConnectionRecords
 from edge_runtime.parsing.packet import Packet, payload_number
+from edge_runtime.parsing.transport import HTTPS_PORT
 from edge_runtime.tokens.kinds import TEXT_PROBE, begins_with_text
 from edge_runtime.tokens.layout import Field
 from edge_runtime.tokens.row import Row
@@ -13,7 +14,6 @@ LONG_HEADER, FIXED_BIT, LONG_PACKET_TYPE = 0x80, 0x40, 0x30
 QUIC_VERSION = 1
 QUIC_1, QUIC_2, QUIC_DRAFTS = 0x00000001, 0x6B3343CF, 0xFF0000
 GOOGLE_QUIC, GOOGLE_QUIC_TLS, META_QUIC = 0x5130, 0x5430, 0xFACEB0
-HTTPS_PORT = 443
 LEAST_QUIC_PACKET, LEAST_INITIAL = 21, 1200
 
 

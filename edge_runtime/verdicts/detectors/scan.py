@@ -3,8 +3,11 @@
 import cython
 
 from edge_runtime.compiling.types import bint, i64
-from edge_runtime.connections.marks import ANSWERS, PROMPTED, TWO_WAY
+from edge_runtime.connections.marks import ANSWERS, OFFLINE, PROMPTED, TWO_WAY
 from edge_runtime.model.profile import USES_NEW_PORT, Profile
+from edge_runtime.parsing.transport import DNS_PORT, HTTP_PORT, HTTPS_PORT, NTP_PORT
+from edge_runtime.tokens.layout import is_tcp_kind
+from edge_runtime.tokens.services import FIRST_DYNAMIC_PORT
 from edge_runtime.verdicts.incident import IncidentState
 from edge_runtime.verdicts.measures import NEW_PORTS, PEERS, SILENT_PEERS, SILENT_PORTS
 from edge_runtime.verdicts.meters import Meter
@@ -28,12 +31,26 @@ class ScanDetector:
     @cython.inline
     def observe(self, seen: Sighting, comparison: i64, incident: IncidentState) -> None:
         peer, port = seen.scan.peer[seen.at], seen.scan.port[seen.at]
-        if seen.marks & TWO_WAY and not self._has_class:
-            self.hosts.take_back(peer)
-            self.ports.take_back(port)
-            return
-        if not seen.marks & PROMPTED and self.hosts.add_distinct(seen.clock, peer, seen.is_crowded):
+        counts_host: bint = not seen.marks & PROMPTED
+        counts_port: bint = comparison == USES_NEW_PORT
+        if not self._has_class:
+            if seen.marks & TWO_WAY:
+                self.hosts.take_back(peer)
+                self.ports.take_back(port)
+                return
+            if _needs_no_answer(seen, port):
+                return
+            counts_port = not seen.marks & ANSWERS
+        if counts_host and self.hosts.add_distinct(seen.clock, peer, seen.is_crowded):
             incident.weigh(self.hosts)
-        tries_port: bint = comparison == USES_NEW_PORT if self._has_class else not seen.marks & ANSWERS
-        if tries_port and self.ports.add_distinct(seen.clock, port, seen.is_crowded):
+        if counts_port and self.ports.add_distinct(seen.clock, port, seen.is_crowded):
             incident.weigh(self.ports)
+
+
+@cython.cfunc
+@cython.inline
+def _needs_no_answer(seen: Sighting, port: i64) -> bint:
+    """Only a sender's next packet shows that it was answered, and these exchanges have none."""
+    if is_tcp_kind(seen.scan.kind[seen.at]):
+        return seen.marks & OFFLINE != 0 and port in (HTTP_PORT, HTTPS_PORT)
+    return port in (DNS_PORT, NTP_PORT) or port >= FIRST_DYNAMIC_PORT  # A reply to a multicast search.

@@ -7,7 +7,7 @@ from edge_runtime.inventory.location import FILE_NAME
 from edge_runtime.inventory.orders import Action
 from edge_runtime.inventory.owner import instruct
 from edge_runtime.inventory.store import Store
-from edge_runtime.live.service import RECENT_EVENTS, Service
+from edge_runtime.live.service import Service
 from edge_runtime.live.signals import Requests
 from edge_runtime.pipeline import Pipeline
 from tests.support.live import Scripted
@@ -31,7 +31,7 @@ class Home:
 
     def hear(self, records, batch=10_000):
         """Return the type and id of each event."""
-        self.events, store = [], Store(self._folder, recall_events=RECENT_EVENTS)
+        self.events, store = [], Store(self._folder, recall_events=0)
         batches = [as_frames(records[start : start + batch]) for start in range(0, len(records), batch)]
         source = Scripted(batches, is_live=False, is_file=True)
         Service(Path(), Pipeline(self.model), source, Requests(), store=store, outputs=[self]).run()

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from edge_runtime.inventory.database import read_inventory
 from edge_runtime.inventory.location import FILE_NAME
+from edge_runtime.inventory.orders import Action
+from edge_runtime.inventory.owner import instruct
 from tests.support.scenes import ROUTER, at, flood, host, refused
 from tests.support.traffic import BY_LABEL
 from toolchain.simulation.home import DEVICES, ROUTER_MAC
@@ -47,7 +49,7 @@ def test_a_replaced_router_is_an_anomaly_until_it_is_accepted(home):
     assert ("anomaly", new.mac) in through_new(3)
 
 
-def test_an_outage_is_announced_once_across_a_restart_and_then_ends(home):
+def test_an_outage_is_announced_once_across_a_restart_and_then_ends(home, tmp_path):
     usual = home.traffic(DEVICES, 0)
     home.hear(usual)
     target = ROUTER._replace(address="203.0.113.9")
@@ -55,3 +57,13 @@ def test_an_outage_is_announced_once_across_a_restart_and_then_ends(home):
     assert home.hear(at(usual, 400, attempts, every=2)) == [("outage", "internet")]
     assert home.hear(at(usual, 600, attempts, every=2)) == []
     assert home.live(DEVICES, 1) == [("outage_ended", "internet")]
+    assert "after about 1,43" in home.events[0].reason
+    home.say("name", PLUG, "Kitchen")
+    instruct(tmp_path / FILE_NAME, Action.FORGET, "Kitchen")
+    assert PLUG.mac not in home.devices
+
+
+def test_a_step_of_the_clock_makes_nobody_new(home):
+    first = home.traffic(DEVICES, 0, 15)
+    events = home.hear(first + home.traffic(DEVICES, 400), batch=5)
+    assert len(events) == len(set(events)) == 2 * len(DEVICES) + 1

@@ -88,12 +88,12 @@ def test_a_client_id_links_where_there_is_no_name_though_other_packets_come_firs
     assert join(2, b"\0first.") == []
 
 
-def test_only_randomised_macs_that_the_owner_has_not_touched_expire(home):
+def test_only_randomised_macs_expire_and_neither_a_router_nor_one_that_the_owner_has_touched(home):
     fixed = replace(BY_LABEL["Camera"], mac="20:f8:5e:ca:91:52")
     home.live([fixed, PHONE, STRANGER], 0)
     home.say("name", PHONE, "Sam")
     home.hear([Record(1_768_000_000 * 10**6 + 40 * 86400 * 10**6, udp(SOMEONE))])
-    assert home.devices.keys() - {"02:aa:00:00:00:01"} == {fixed.mac, PHONE.mac}
+    assert home.devices.keys() - {"02:aa:00:00:00:01"} == {fixed.mac, PHONE.mac, ROUTER_MAC}
 
 
 def test_another_kind_of_stranger_with_an_ignored_strangers_name_is_reported(home):

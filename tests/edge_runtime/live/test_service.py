@@ -37,5 +37,8 @@ def test_outputs_get_each_event_with_its_device_and_snapshots_from_start_to_end(
     first, *_, last = overloaded.snapshots
     assert (first.devices, first.health.model, first.health.source) == ((), "home.tflite", "eth9")
     assert last.events == tuple(event for event, _ in overloaded.published)
-    assert (last.event_counts["new_device"], last.event_counts["anomaly"]) == (2, 1)
+    flooding = [event.id for event in last.events if event.type == "anomaly"]
+    assert set(flooding) == {"02:aa:00:00:00:01"}
+    counts = [last.event_counts[kind] for kind in ("new_device", "anomaly", "identity_changed")]
+    assert counts == [2, len(flooding), 0]
     assert last.health.problems["recorder"] == "Out of paper."

@@ -3,11 +3,14 @@ import re
 
 import pytest
 
+from edge_runtime.inventory.records import History
 from edge_runtime.outputs.parts.shortlist import MAX_OTHERS, MAX_RESIDENTS
-from edge_runtime.verdicts.events import EventType, Status
+from edge_runtime.verdicts.events import Cause, EventType, Incident, Status
 from tests.support.outputs import (
     HOSTILE,
     HOSTILE_AS_SHOWN,
+    NOW,
+    SECOND,
     chromium,
     device,
     event,
@@ -32,10 +35,10 @@ def rows():
 
 def test_devices_that_need_attention_come_first(page):
     stranger = device(2, status=Status.UNKNOWN, label=None, hostname=None, vendor=None)
-    alarms = [event(device(number), EventType.ANOMALY, "flooding") for number in (1, 3)]
-    page.update(snapshot(device(), stranger, device(3, label="Camera", anomalous=True), events=alarms))
+    flooding = History(incident=Incident(Cause.FLOOD, NOW - 180 * SECOND, "flooding"))
+    page.update(snapshot(device(), stranger, device(3, label="Camera", anomalous=True, history=flooding)))
     camera, unknown, scale = rows()
-    assert camera.startswith("Camera scale Delta Electronics flooding Misbehaving")
+    assert camera.startswith("Camera scale Delta Electronics For 3 min: flooding Misbehaving")
     assert unknown.startswith("Unnamed Unknown nearest: Aria")
     assert scale == (
         "Aria scale Delta Electronics Known 98% sure 20:f8:5e:00:00:01 192.168.1.20 "

@@ -37,6 +37,7 @@ def test_an_event_is_posted_with_its_device(start, tmp_path):
         "type": "anomaly",
         "id": "20:f8:5e:00:00:01",
         "label": "Aria",
+        "severity": "critical",
         "reason": "too many packets",
         "device": {
             "id": "20:f8:5e:00:00:01",
@@ -44,6 +45,7 @@ def test_an_event_is_posted_with_its_device(start, tmp_path):
             "label": "Aria",
             "name": None,
             "anomalous": False,
+            "cause": None,
             "accepted": False,
             "vendor": "Delta Electronics",
             "hostname": HOSTILE_AS_SHOWN,

@@ -66,3 +66,12 @@ def test_a_changed_identity_is_open_until_the_old_device_is_back(model, benign):
         (each, PLUG.mac, "identity_changed") for each in ("identity_changed", "recovered")
     ]
     assert (back.verdicts[PLUG.mac].label, back.verdicts[PLUG.mac].anomalous) == ("Smart plug", False)
+
+
+def test_a_new_model_neither_repeats_an_incident_nor_lowers_its_figures(model, benign):
+    watched = watch(model, until(benign, 600), at(benign, 600, flood(PLUG, 3000), every=0.0001))
+    peak = watched.verdicts[PLUG.mac].incident.count
+    watched.pipeline.change_model(model)
+    later = sorted(benign[len(until(benign, 601)) :] + at(benign, 840, flood(PLUG, 700)))
+    (event,) = news(Watched(model, later, pipeline=watched.pipeline))
+    assert (event.type, event.incident.count) == ("recovered", peak)

@@ -132,3 +132,29 @@ def test_a_guests_laptop_may_browse_and_upload(model, benign):
             *[frame(LAPTOP, site, TCP(**ports, flags="PA") / bytes(1000))] * 20,
         ]
     assert watch(model, benign, at(benign, 600, frames)).types(LAPTOP.mac) == ["new_device", "unknown_device"]
+
+
+DISGUISED_SCANS = {
+    "each SYN twice": lambda who, port: refused(who, THERMOSTAT, port) * 2,
+    "from port 53": lambda who, port: [frame(who, THERMOSTAT, UDP(sport=53, dport=port))],
+    "answered by itself": lambda who, port: [
+        frame(who, THERMOSTAT, UDP(sport=5000, dport=port)),
+        frame(THERMOSTAT._replace(mac=who.mac), who, UDP(sport=port, dport=5000)),
+        frame(who, THERMOSTAT, UDP(sport=5000, dport=port)),
+    ],
+}
+
+
+@pytest.mark.parametrize("who", [PLUG, LAPTOP], ids=["known", "stranger"])
+@pytest.mark.parametrize("probe", DISGUISED_SCANS.values(), ids=DISGUISED_SCANS)
+def test_a_scan_cannot_pass_for_answers_or_as_answered(model, benign, who, probe):
+    scan = [each for port in range(2000, 2100) for each in probe(who, port)]
+    assert ("anomaly", who.mac, "scan") in brief(
+        watch(model, benign, at(benign, 600, scan, every=0.2)).events
+    )
+
+
+def test_a_stranger_may_ask_many_servers_once_and_reply_to_searches(model, benign):
+    asks = [frame(LAPTOP, server(f"198.51.100.{last}"), UDP(sport=50000, dport=123)) for last in range(100)]
+    replies = [frame(LAPTOP, PLUG, UDP(sport=45000, dport=port)) for port in range(50000, 50100)]
+    assert "anomaly" not in watch(model, benign, at(benign, 600, asks + replies, every=5)).types(LAPTOP.mac)

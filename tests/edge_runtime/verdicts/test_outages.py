@@ -1,7 +1,7 @@
 import pytest
 from scapy.layers.inet import UDP
 
-from tests.support.scenes import ROUTER, at, brief, flood, frame, host, news, refused, server, watch
+from tests.support.scenes import LAPTOP, ROUTER, at, brief, flood, frame, host, news, refused, server, watch
 from tests.support.traffic import shifted
 
 DEVICES = [host(label) for label in ("Camera", "Speaker", "Television", "Smart plug")]
@@ -54,3 +54,10 @@ def test_hammering_a_server_is_a_flood_while_the_internet_is_there(model, benign
 
 def test_one_device_that_cannot_connect_is_no_outage(model, benign):
     assert news(watch(model, benign[:1500], at(benign, 3000, retries(100), every=5))) == []
+
+
+def test_unanswered_retries_in_an_outage_are_no_anomaly(model, interrupted):
+    camera = at(interrupted, 2000, retries(600)[::2], every=0.1)
+    sites = [refused(LAPTOP, server(f"198.51.100.{last}"), 443)[0] for last in range(100)]
+    watched = watch(model, interrupted, camera, at(interrupted, 2000, sites, every=8))
+    assert "anomaly" not in [event.type for event in watched.events]

@@ -5,7 +5,7 @@ from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
 
 from edge_runtime.pipeline import Pipeline
-from tests.support.scenes import LAPTOP, Host, at, brief, flood, frame, host, news, server, watch
+from tests.support.scenes import LAPTOP, Host, at, brief, flood, frame, host, news, refused, server, watch
 from tests.support.traffic import as_frames, records, sent_by
 from toolchain.simulation.home import ROUTER_MAC, STRANGER
 
@@ -37,11 +37,14 @@ def test_forged_packets_neither_make_a_stranger_a_router_nor_hide_its_flood(demo
     assert watched.verdicts[STRANGER.mac].status == "unknown"
 
 
-@pytest.mark.parametrize(("source", "ttl", "count"), [("44.1.2.{}", 50, 100), ("10.0.0.7", 63, 1100)])
+@pytest.mark.parametrize(
+    ("source", "ttl", "count"), [("44.1.2.{}", 50, 100), ("10.0.0.7", 63, 1100), ("10.0.0.{}", 63, 200)]
+)
 def test_forged_sources_count_against_their_sender(model, benign, source, ttl, count):
     watched = watch(model, benign, at(benign, 600, forged(CAMERA, count, source, ttl)))
     assert brief(news(watched)) == [(each, CAMERA.mac, "forged_sources") for each in ("anomaly", "recovered")]
     assert watched.verdicts[CAMERA.mac].label == "Camera"
+    assert news(watched)[1].incident.count == count
 
 
 def test_a_device_may_pass_on_a_phones_vain_attempts(model, benign):
@@ -93,3 +96,16 @@ def test_a_router_whose_line_is_down_from_the_start_is_known_by_its_use(model, b
     ]
     watched = watch(model, local)
     assert (watched.types(ROUTER_MAC), watched.verdicts[ROUTER_MAC].status) == (["new_device"], "router")
+
+
+def test_one_answer_does_not_cover_a_flood_from_a_borrowed_address(model, benign):
+    borrowed = host("Smart plug")._replace(mac=CAMERA.mac, ttl=63)
+    answer = frame(server(), borrowed, UDP(sport=123, dport=49152))
+    watched = watch(model, benign, at(benign, 600, [*flood(borrowed, 1), answer, *flood(borrowed, 1500)]))
+    assert brief(news(watched))[0] == ("anomaly", CAMERA.mac, "forged_sources")
+
+
+def test_a_sender_that_passes_for_the_router_is_still_watched(model, benign):
+    scan = [refused(LAPTOP, CAMERA, port)[0] for port in range(2000, 2300)]
+    watched = watch(model, at(benign, 0, forged(LAPTOP, 3) + scan, every=0.1))
+    assert brief(news(watched)) == [("anomaly", LAPTOP.mac, "scan")]
