@@ -25,7 +25,7 @@ class BuildJoined(build_ext):
     def build_extension(self, extension: Extension) -> None:
         extension.sources = [str(write_c(Path(self.build_temp)))]
         if self.compiler.compiler_type == "unix":
-            extension.extra_compile_args = FLAGS
+            extension.extra_compile_args = FLAGS + os.environ.get("IOTID_CFLAGS", "").split()
         super().build_extension(extension)
 
 

@@ -49,6 +49,7 @@ def test_a_fresh_install_trains_fine_tunes_and_serves(python, resolution, tmp_pa
     copy_work_tree(source := tmp_path / "source")
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.setenv("IOTID_CFLAGS", "-O0")
     full = install(tmp_path / "full", f"{source}[train]", python, resolution)
     # NumPy is held back only for training, so the gateway's is another.
     plain = install(tmp_path / "plain", source, python, resolution)

@@ -27,8 +27,10 @@ class IncidentState:
     """Of what `settle` last announced."""
     is_news: bint
     is_near_limit: bint
+    is_telling: bint
+    """It counts towards the cause, or towards a graver one."""
     offends: bint
-    """These three are of the packet at hand, and `settle` clears them."""
+    """These four are of the packet at hand, and `settle` clears them."""
     packets: i64
     """Those that have kept it open."""
     _gravity: i64
@@ -37,7 +39,7 @@ class IncidentState:
     _ended_at: i64
 
     def __init__(self) -> None:
-        self.is_open = self.is_news = self.is_near_limit = self.offends = False
+        self.is_open = self.is_news = self.is_near_limit = self.is_telling = self.offends = False
         self.cause, self.quiet, self.packets, self._gravity = None, QUIET, 0, NONE
         self._offended_at = self._announced_at = self._ended_at = LONG_AGO
 
@@ -50,6 +52,8 @@ class IncidentState:
     def weigh(self, meter: Meter) -> bint:
         """Take in a count that is near its limit. Return whether it is over."""
         self.is_near_limit = True
+        if self.cause is None or meter is self.cause or meter.gravity > self._gravity:
+            self.is_telling = True
         if meter.count <= meter.limit:
             return False
         meter.note_peak()
@@ -79,7 +83,7 @@ class IncidentState:
         if self.offends:
             self._offended_at = minute
             self.packets += weight
-        self.is_news = self.is_near_limit = self.offends = False
+        self.is_news = self.is_near_limit = self.is_telling = self.offends = False
         return announces
 
     @cython.cfunc

@@ -143,7 +143,7 @@ class Tracker:
     def _settle(self, seen: Sighting, minute: i64, findings: list[Finding]) -> None:
         if self._recent is None:
             self._recent = RecentPackets()
-        if self.incident.offends or not self.incident.is_open:
+        if self.incident.is_telling:
             self._recent.add(seen)
         if self.incident.offends and not self.incident.is_open:
             self._earlier_peaks = None

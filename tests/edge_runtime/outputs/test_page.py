@@ -38,7 +38,7 @@ def test_devices_that_need_attention_come_first(page):
     flooding = History(incident=Incident(Cause.FLOOD, NOW - 180 * SECOND, "flooding"))
     page.update(snapshot(device(), stranger, device(3, label="Camera", anomalous=True, history=flooding)))
     camera, unknown, scale = rows()
-    assert camera.startswith("Camera scale Delta Electronics For 3 min: flooding Misbehaving")
+    assert camera.startswith("Camera scale Delta Electronics Began 3 min ago: flooding Misbehaving")
     assert unknown.startswith("Unnamed Unknown nearest: Aria")
     assert scale == (
         "Aria scale Delta Electronics Known 98% sure 20:f8:5e:00:00:01 192.168.1.20 "

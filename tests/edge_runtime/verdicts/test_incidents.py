@@ -75,3 +75,9 @@ def test_a_new_model_neither_repeats_an_incident_nor_lowers_its_figures(model, b
     later = sorted(benign[len(until(benign, 601)) :] + at(benign, 840, flood(PLUG, 700)))
     (event,) = news(Watched(model, later, pipeline=watched.pipeline))
     assert (event.type, event.incident.count) == ("recovered", peak)
+
+
+def test_lesser_trouble_afterwards_does_not_change_what_an_incident_was_about(model, benign):
+    habit = at(benign, 620, [frame(PLUG, server(), UDP(sport=5000, dport=7777))] * 200, every=1)
+    began, ended = news(watch(model, benign, at(benign, 600, flood(PLUG)), habit))
+    assert (ended.incident.cause, ended.incident.port) == (began.incident.cause, 123)
