@@ -88,15 +88,14 @@ class Sighting:
         return self.marks & (ANSWERS | MID_STREAM) == ANSWERS and not has_message(self.scan.kind[self.at])
 
     @cython.cfunc
-    def excused(self, profile: Profile, has_label: bint, is_inquiry: bint) -> i64:
+    def excused(self, profile: Profile, is_inquiry: bint) -> i64:
         """Return a bit for each field in which a new value is no evidence against a class."""
         fields = profile.excused(self.scan.rows.tokens, self.row)
-        if has_label and self.only_answers():
-            return fields | ALL_BUT_IP_HEADER
-        # An inquiry may use all that it has, as it also needs another stack or class.
-        if self.marks & MID_STREAM and is_tcp_kind(self.scan.kind[self.at]) and not is_inquiry:
-            # Sizes stay alike while a connection lasts, so a training that saw few makes them look fixed.
-            fields |= 1 << Field.WINDOW | has_label << Field.LENGTH
+        if is_inquiry:  # It may use a connection in mid-stream, as it also needs another stack or class.
+            return fields | ALL_BUT_IP_HEADER if self.only_answers() else fields
+        if self.marks & MID_STREAM and is_tcp_kind(self.scan.kind[self.at]):
+            # A window stays alike while its connection lasts, so a training that saw few makes it look fixed.
+            fields |= 1 << Field.WINDOW
             if self.marks & ANSWERS:  # Which port is the service was only guessed.
                 fields |= 1 << Field.SERVICE
         return fields

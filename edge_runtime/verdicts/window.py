@@ -98,7 +98,7 @@ class Window:
         self._weigh_service(seen.scan.rows.tokens[seen.row * ROW_WIDTH + Field.SERVICE])
         self.weigh(seen.evidence, seen.evidence_row())
         profile: Profile = self.profiles[self.leader if label == NONE else label]
-        excused = seen.excused(profile, label != NONE, is_inquiry)
+        excused = seen.excused(profile, is_inquiry)
         for field in range(ROW_WIDTH):
             token: u64 = seen.scan.rows.tokens[seen.row * ROW_WIDTH + field]
             if not token:
