@@ -21,10 +21,14 @@ WEEK = 7 * 24 * 3600e9
 TESTS = {"June day": ["june-day.pcap"], "with the outage": ["june-day.pcap", "june-outage.pcap"]}
 
 
+def may_model() -> tuple[Model, dict[int, str]]:
+    labels = read_labels(folder("madea") / "labels.csv")
+    return int8_model_of([LabelledCapture(folder("madea") / "may.pcap", labels)]), labels
+
+
 def madea() -> None:
     """Train on May; test on a June day, and on that followed by an internet outage."""
-    labels = read_labels(folder("madea") / "labels.csv")
-    model = int8_model_of([LabelledCapture(folder("madea") / "may.pcap", labels)])
+    model, labels = may_model()
     rows = []
     for title, names in TESTS.items():
         outcomes, weeks = _judge_home(model, [folder("madea") / name for name in names], labels)

@@ -5,11 +5,14 @@ They lie a little under the measured figures, to allow for another machine's rou
 
 import pytest
 
-from benchmarks.parts.datasets import sentinel
+from benchmarks.parts.datasets import folder, sentinel
 from benchmarks.parts.judging import judge
 from benchmarks.parts.training import int8_model, recordings_of
 from benchmarks.protocols.everyday import false_events, week_model, week_tests
 from benchmarks.protocols.identification import fold_model
+from benchmarks.protocols.modern_home import may_model
+from edge_runtime import classify_captures
+from edge_runtime.parsing.ids import format_mac
 from edge_runtime.verdicts.events import Status
 from toolchain.evaluation.captures import score_captures
 
@@ -46,3 +49,12 @@ def test_week():
     assert [each.verdict.label for each in tally.outcomes] == [each.label for each in tally.outcomes]
     assert sum(map(false_events, tally.outcomes)) == 0
     assert tally.packets.macro_f1 >= 0.98
+
+
+def test_a_modern_home_is_quiet_through_a_day_and_an_outage():
+    model, labels = may_model()
+    result = classify_captures(model, [folder("madea") / f"june-{part}.pcap" for part in ("day", "outage")])
+    found = {device.id: device.label for device in result.devices if device.status is not Status.ROUTER}
+    assert found == {format_mac(mac): label for mac, label in labels.items()}
+    notable = [str(event.type) for event in result.events if event.severity != "info"]
+    assert notable[-1] == "outage" and len(notable) <= 2
