@@ -180,6 +180,7 @@ class ConnectionTable:
                 name = self._looked_up.name_for(packet.sender, packet.destination_prefix, packet.destination)
                 if name is not None:
                     self.records.name_receiver(name)
+                    self.records.mark(HAS_OPENED << side)  # Only a client looks its peer up.
         self.records.count(packet)
         if packet.protocol == TCP:
             self.records.follow_tcp(packet)

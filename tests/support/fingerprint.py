@@ -24,7 +24,7 @@ def _digest(path, token_format):
             traffic.marks,
         )
         found.append([zlib.crc32(column.tobytes()) for column in columns])
-        found += [(each.news, each.position, each.slot, each.amount) for each in traffic.scan.notices]
+        found += [(int(each.news), each.position, each.slot, each.amount) for each in traffic.scan.notices]
     intake.connections.end_all()
     found += [(each.id, each.packets, each.forwarded, each.is_router) for each in intake.senders.values()]
     return [intake.packets, zlib.crc32(repr((found, intake.skipped)).encode())]

@@ -5,6 +5,7 @@ from scapy.layers.inet import ICMP, IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import LLC, STP, Dot3, Ether
 
+from tests.support.conversations import lookup
 from tests.support.scenes import LAPTOP, ROUTER, at, brief, flood, frame, host, news, refused, server, watch
 from tests.support.traffic import BY_LABEL, Watched, sent_by, shifted
 from toolchain.simulation.home import ROUTER_MAC
@@ -158,3 +159,13 @@ def test_a_stranger_may_ask_many_servers_once_and_reply_to_searches(model, benig
     asks = [frame(LAPTOP, server(f"198.51.100.{last}"), UDP(sport=50000, dport=123)) for last in range(100)]
     replies = [frame(LAPTOP, PLUG, UDP(sport=45000, dport=port)) for port in range(50000, 50100)]
     assert "anomaly" not in watch(model, benign, at(benign, 600, asks + replies, every=5)).types(LAPTOP.mac)
+
+
+def test_a_new_service_that_the_device_looked_up_is_its_own_doing_also_right_after_a_start(model, benign):
+    asked = lookup("c2.example", "203.0.113.9", mac=PLUG.mac, address=PLUG.address)
+    pair = [
+        frame(PLUG, server(), UDP(sport=50000, dport=41234) / b"beat"),
+        frame(server(), PLUG, UDP(sport=41234, dport=50000) / b"ack"),
+    ]
+    watched = watch(model, benign, at(benign, 200, asked + pair * 120, every=1))
+    assert brief(news(watched))[0] == ("anomaly", PLUG.mac, "unfamiliar_traffic")
