@@ -2,7 +2,14 @@
 
 import click
 
-from benchmarks.protocols import everyday, identification, modern_home, rejection, training_captures
+from benchmarks.protocols import (
+    everyday,
+    identification,
+    modern_home,
+    rejection,
+    self_taught,
+    training_captures,
+)
 
 PROTOCOLS = {
     "types": identification.types,
@@ -18,6 +25,9 @@ PROTOCOLS = {
     "training-captures": training_captures.training_captures,
     "across": everyday.across,
     "attacks": everyday.attacks,
+    "self-taught": self_taught.homes,
+    "newcomers": self_taught.newcomers,
+    "self-taught-attacks": self_taught.attacks,
 }
 
 

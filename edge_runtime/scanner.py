@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import cython
 
-from edge_runtime.capture.frames import NANOSECONDS
 from edge_runtime.compiling.types import NONE, I64s, Offsets, U8s, U16s, U32s, U64s, bint, i64, zeros
 from edge_runtime.connections.marks import (
     ACTS_AS_ROUTER,
     ANSWERS,
     CHANGES_ADDRESS,
     ECHOES,
+    FROM_COMPUTER,
     IS_FIRST,
     IS_SERVING,
     OPENS,
@@ -28,6 +28,8 @@ from edge_runtime.connections.roles import role_in
 from edge_runtime.connections.routers import Routers, is_answered, look_for_routing
 from edge_runtime.connections.table import MAX_CONNECTIONS, ConnectionTable
 from edge_runtime.connections.uplink import Uplink
+from edge_runtime.parsing.clock import MINUTE
+from edge_runtime.parsing.dhcp import is_from_computer
 from edge_runtime.parsing.link import BRIDGE_GROUP, ETHERTYPE_EAPOL, MAC_LIMIT, Skip
 from edge_runtime.parsing.origin import FROM_AFAR, OWN, Origins
 from edge_runtime.parsing.packet import Packet, is_to_group
@@ -36,6 +38,7 @@ from edge_runtime.parsing.scopes import hops_taken, is_to_public
 from edge_runtime.parsing.sender_columns import SenderColumns
 from edge_runtime.parsing.senders import NO_SLOT, SENDER_SLOTS, Sender, SenderTable
 from edge_runtime.parsing.transport import ACK, DHCP_CLIENT_PORT, DNS_PORT, ROUTER_ADVERTISEMENT, SYN
+from edge_runtime.tokens.layout import Kind
 from edge_runtime.tokens.row import Row
 from edge_runtime.tokens.row_cache import RowCache
 from edge_runtime.tokens.services import FIRST_DYNAMIC_PORT
@@ -44,7 +47,6 @@ from edge_runtime.tokens.tokenizer import Tokenizer
 if TYPE_CHECKING:
     from edge_runtime.capture.frames import Frames
 
-MINUTE = 60 * NANOSECONDS
 EARLY_PACKETS = 4
 """Of each side of a connection. These show who routes it and whether it succeeds, and the rest cost less."""
 LEAST_SNAP_LENGTH = 96
@@ -264,6 +266,7 @@ def _marks_of_sender(packet: Packet, senders: SenderColumns, tokenizer: Tokenize
     return (
         (IS_SERVING if is_serving else 0)
         | (ACTS_AS_ROUTER if acts_as_router else 0)
+        | (FROM_COMPUTER if tokenizer.row.kind == Kind.DHCP and is_from_computer(packet) else 0)
         | (CHANGES_ADDRESS if senders.changes_address(packet) else 0)
         | (SEEMS_TO_ROUTE if senders.seems_to_route(packet.slot) else 0)
     )

@@ -17,6 +17,11 @@ labels_option = click.option("--labels", type=PATH, metavar="FILE", help="A tabl
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
+def names_a_host(argument: Path) -> bool:
+    """Whether it is USER@HOST, for a command that takes that or a path."""
+    return "@" in argument.name and len(argument.parts) == 1 and not argument.exists()
+
+
 class Duration(click.ParamType):
     """In seconds, which is also what a bare number means."""
 

@@ -40,6 +40,8 @@ NEVER = (1 << 63) - 1
 """A time, or a packet's number, that is later than any."""
 NONE = -1
 """For a position, an index or a label."""
+SELF_TAUGHT = -2
+"""The label of a device that has a profile of its own, and no class."""
 
 
 def zeros(code: str, count: int) -> array:

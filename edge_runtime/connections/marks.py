@@ -25,3 +25,5 @@ RETRIES = 4096
 """A SYN that waited for the last one to be refused, while nothing came from the internet."""
 SEEMS_TO_ROUTE = 8192
 """Its sender passes for the router, as no other has shown itself."""
+FROM_COMPUTER = 16384
+"""A DHCP request of the kind that phones and computers send."""

@@ -6,6 +6,7 @@ from edge_runtime.capture.frames import NANOSECONDS
 from edge_runtime.compiling.types import NEVER, I64s, U8s, bint, i64, zeros
 from edge_runtime.connections.marks import OFFLINE, OPENS, RETRIES
 from edge_runtime.connections.records import HAS_NAME, SAW_SYN, ConnectionRecords
+from edge_runtime.parsing.clock import LONG_AGO
 from edge_runtime.parsing.packet import Packet, is_to_group
 from edge_runtime.parsing.scopes import FEW_HOPS, hops_taken, is_from_public, is_to_public
 from edge_runtime.parsing.transport import DHCP_SERVER_PORT, DNS_PORT, RST, SYN, TCP, UDP
@@ -17,7 +18,6 @@ AFTERMATH = 300 * NANOSECONDS
 STRAGGLERS = 2 * NANOSECONDS
 """What was under way when the line failed still arrives."""
 STREAK_GAP = 10 * NANOSECONDS
-LONG_BEFORE = -(1 << 62)
 
 
 @cython.cclass
@@ -45,7 +45,7 @@ class Uplink:
     def __init__(self, slots: int) -> None:
         self.is_down = self._sees_dns_answers = False
         self.failing, self._silence, self._suspected_at = 0, 0, NEVER
-        self._heard_at = self._restored_at = LONG_BEFORE
+        self._heard_at = self._restored_at = LONG_AGO
         self._silence_of, self._attempts = zeros("q", slots), zeros("B", slots)
         self._last_syn, self._streak_began = zeros("q", slots), zeros("q", slots)
 

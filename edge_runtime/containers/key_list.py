@@ -2,7 +2,7 @@
 
 import cython
 
-from edge_runtime.compiling.types import U32s, bint, i64, u64, zeros
+from edge_runtime.compiling.types import NONE, U32s, bint, i64, u64, zeros
 from edge_runtime.containers.key_set import slot_for
 
 FIRST_ROOM, MOST_ROOM = 64, 0xFFFF
@@ -37,10 +37,16 @@ class KeyList:
     @cython.cfunc
     @cython.inline
     def has(self, key: u64) -> bint:
+        return self.place_of(key) != NONE
+
+    @cython.cfunc
+    @cython.inline
+    def place_of(self, key: u64) -> i64:
+        """`NONE` if it is not there."""
         number: i64 = self._words[self._chain_of(key)] >> NUMBER_BITS
         while number and self._words[2 * number - 2] != key:
             number = self._words[2 * number - 1] & MOST_ROOM
-        return number != 0
+        return number - 1
 
     @cython.ccall
     @cython.inline

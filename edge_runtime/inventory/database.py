@@ -7,11 +7,12 @@ without the right to write to the folder.
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from edge_runtime.errors import InventoryError
 from edge_runtime.inventory.files import close_to_others, create_private
+from edge_runtime.inventory.learnt import Bodies
 from edge_runtime.inventory.orders import Action, Order
 from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.inventory.rows import (
@@ -60,9 +61,15 @@ MIGRATIONS = [
         ) WITHOUT ROWID""",
     ],
     ["ALTER TABLE events ADD COLUMN incident TEXT"],
+    [
+        "ALTER TABLE orders ADD COLUMN shown TEXT",
+        "CREATE TABLE learnt (id TEXT, part TEXT, body BLOB NOT NULL, PRIMARY KEY (id, part)) WITHOUT ROWID",
+        "CREATE TABLE enrolment (remaining INTEGER NOT NULL)",
+        "INSERT INTO enrolment VALUES (0)",
+    ],
 ]
 VERSION = len(MIGRATIONS)
-ORDERS_SINCE, UNDELIVERED_SINCE, PRIVATE_SINCE = 2, 3, 3
+ORDERS_SINCE, UNDELIVERED_SINCE, PRIVATE_SINCE, LEARNT_SINCE = 2, 3, 3, 5
 _REPLACE = (
     f"REPLACE INTO devices ({', '.join(DEVICE_COLUMNS)}) VALUES ({', '.join('?' * len(DEVICE_COLUMNS))})"
 )
@@ -84,9 +91,24 @@ class Contents:
     undelivered: tuple[Message, ...] = ()
     outage_since: int | None = None
     """When the outage began, if its end has not been seen."""
+    enrolment_left: int = 0
+    learnt: Bodies = field(default_factory=dict)
 
 
-def read_inventory(path: Path, *, events: int = MAX_EVENTS) -> Contents:
+@dataclass(frozen=True)
+class Changes:
+    devices: Iterable[DeviceRecord] = ()
+    forgotten: Iterable[str] = ()
+    events: Iterable[Event] = ()
+    obeyed: Iterable[Order] = ()
+    queued: Iterable[Message] = ()
+    unqueued: Iterable[Message] = ()
+    learnt: Bodies = field(default_factory=dict)
+    unlearnt: Iterable[tuple[str, str]] = ()
+    enrolment_left: int | None = None
+
+
+def read_inventory(path: Path, *, events: int = MAX_EVENTS, learnt: bool = False) -> Contents:
     # Not read-only: after a crash, the first to open the file rolls the unfinished write back.
     with _transaction(path, "DEFERRED") as database:
         if not (version := _version(database, path)):
@@ -107,7 +129,12 @@ def read_inventory(path: Path, *, events: int = MAX_EVENTS) -> Contents:
             "SELECT type, time, max(number) FROM events WHERE id = ?", (INTERNET,)
         ).fetchone()[:2]
         outage_since = int(time) if kind == EventType.OUTAGE else None
-        return Contents(found, past, tuple(map(to_message, waiting)), outage_since)
+        left, bodies = 0, {}
+        if version >= LEARNT_SINCE:
+            left = int(database.execute("SELECT coalesce(max(remaining), 0) FROM enrolment").fetchone()[0])
+            query = "SELECT id, part, CAST(body AS BLOB) FROM learnt JOIN devices USING (id) WHERE ?"
+            bodies = {(id, part): body for id, part, body in database.execute(query, (learnt,))}
+        return Contents(found, past, tuple(map(to_message, waiting)), outage_since, left, bodies)
 
 
 def read_orders(path: Path) -> list[Order]:
@@ -119,39 +146,38 @@ def read_orders(path: Path) -> list[Order]:
 def give_order(path: Path, order: Order) -> None:
     with _transaction(path, "IMMEDIATE") as database:
         _migrate(database, path)
-        database.execute("INSERT INTO orders VALUES (?, ?, ?, ?)", astuple(order))
+        database.execute("INSERT INTO orders VALUES (?, ?, ?, ?, ?)", astuple(order))
         _carry_out(database, order)
 
 
-def write_inventory(
-    path: Path,
-    devices: Iterable[DeviceRecord],
-    forgotten: Iterable[str],
-    events: Iterable[Event],
-    obeyed: Iterable[Order] = (),
-    *,
-    queued: Iterable[Message] = (),
-    unqueued: Iterable[Message] = (),
-) -> None:
+def write_inventory(path: Path, changes: Changes) -> None:
     """Apply all of the changes or none, to a file that is made if need be."""
     create_private(path)
     with _transaction(path, "IMMEDIATE") as database:
         _migrate(database, path)
-        database.executemany("DELETE FROM devices WHERE id = ?", ((each,) for each in forgotten))
-        database.executemany(_REPLACE, map(device_row, devices))
+        database.executemany("DELETE FROM devices WHERE id = ?", ((each,) for each in changes.forgotten))
+        database.executemany(_REPLACE, map(device_row, changes.devices))
         database.executemany(
             "INSERT INTO events (time, type, id, label, reason, incident) VALUES (?, ?, ?, ?, ?, ?)",
-            map(event_row, events),
+            map(event_row, changes.events),
         )
         database.execute(
             "DELETE FROM events WHERE number <= (SELECT max(number) FROM events) - ?", (MAX_EVENTS,)
         )
         database.executemany(
             "DELETE FROM undelivered WHERE output = ? AND number = ?",
-            ((each.output, each.number) for each in unqueued),
+            ((each.output, each.number) for each in changes.unqueued),
         )
-        database.executemany("REPLACE INTO undelivered VALUES (?, ?, ?, ?, ?)", map(message_row, queued))
-        database.executemany("DELETE FROM orders WHERE time = ?", ((order.time,) for order in obeyed))
+        database.executemany(
+            "REPLACE INTO undelivered VALUES (?, ?, ?, ?, ?)", map(message_row, changes.queued)
+        )
+        database.executemany("DELETE FROM learnt WHERE id = ? AND part = ?", changes.unlearnt)
+        database.executemany(
+            "REPLACE INTO learnt VALUES (?, ?, ?)", ((*key, body) for key, body in changes.learnt.items())
+        )
+        if changes.enrolment_left is not None:
+            database.execute("UPDATE enrolment SET remaining = ?", (changes.enrolment_left,))
+        database.executemany("DELETE FROM orders WHERE time = ?", ((order.time,) for order in changes.obeyed))
         for order in _orders(database):  # The rows just written know nothing of these.
             _carry_out(database, order)
 
@@ -179,7 +205,7 @@ def _carry_out(database: sqlite3.Connection, order: Order) -> None:
             database.execute(_REPLACE, device_row(device))
     if order.action is Action.FORGET:
         database.execute("DELETE FROM devices WHERE id = ?", (order.id,))
-        for table in ("events", "undelivered"):
+        for table in ("events", "undelivered", "learnt"):
             database.executemany(f"DELETE FROM {table} WHERE id = ?", zip(ids))
 
 

@@ -17,15 +17,18 @@ PASSING_STAY, PASSING_SILENCE, LASTING_SILENCE = 2 * DAY, 3 * DAY, 30 * DAY
 
 
 def has_expired(record: DeviceRecord, now: int) -> bool:
-    """For a randomised MAC. One that was only passing expires sooner than one that stayed."""
-    passing = record.last_seen - record.first_seen <= PASSING_STAY
+    """For a randomised MAC. One that was only passing expires sooner than one that stayed.
+
+    A self-taught one counts as staying, since it would come back as a stranger.
+    """
+    passing = record.last_seen - record.first_seen <= PASSING_STAY and not record.is_self_taught
     is_kept = record.is_owners or record.history.routes
     return not is_kept and now - record.last_seen > (PASSING_SILENCE if passing else LASTING_SILENCE)
 
 
 def surplus(records: Sequence[DeviceRecord], limit: int) -> list[DeviceRecord]:
     """Return the least likely to matter of some records in order of joining, so that the rest fit."""
-    familiar = [record for record in records if record.status in (Status.KNOWN, Status.ROUTER)]
+    familiar = [record for record in records if record.is_at_home or record.status is Status.ROUTER]
     familiar.sort(key=lambda record: record.first_seen - record.last_seen)
     protected = {record.id for record in (*familiar[:MAX_PROTECTED], *records[-NEWEST:])}
     others = [record for record in records if record.id not in protected and not record.is_owners]

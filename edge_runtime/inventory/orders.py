@@ -10,7 +10,7 @@ from enum import StrEnum
 
 from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.verdicts.acceptance import Acceptance, fold
-from edge_runtime.verdicts.events import Cause, Status
+from edge_runtime.verdicts.events import Cause, Status, Trouble
 from edge_runtime.verdicts.measures import limits_for
 
 
@@ -20,6 +20,7 @@ class Action(StrEnum):
     HEED = "heed"
     ACCEPT = "accept"
     RETRACT = "retract"
+    DISOWN = "disown"
     FORGET = "forget"
 
 
@@ -30,6 +31,8 @@ class Order:
     name: str | None = None
     time: int = field(default_factory=time.time_ns)
     """It tells orders apart."""
+    shown: str | None = None
+    """For `accept`, the `incident_mark` that the owner saw. Another incident may have begun since."""
 
     def carry_out(self, device: DeviceRecord) -> DeviceRecord | None:
         match self.action:
@@ -38,28 +41,41 @@ class Order:
             case Action.IGNORE | Action.HEED:
                 return replace(device, ignored=self.action is Action.IGNORE)
             case Action.ACCEPT:
-                return _accept(device) if device.has_something_to_accept else device
+                is_as_shown = self.shown is None or incident_mark(device) in ("", self.shown)
+                return _accept(device) if device.has_something_to_accept and is_as_shown else device
             case Action.RETRACT:
                 return _retract(device)
+            case Action.DISOWN:
+                return replace(_retract(device), status=Status.UNKNOWN) if device.is_self_taught else device
             case Action.FORGET:
                 return None
 
 
+def incident_mark(device: DeviceRecord) -> str:
+    return f"{device.incident.cause} {device.incident.since}" if device.incident else ""
+
+
 def _accept(device: DeviceRecord) -> DeviceRecord:
+    """With an anomaly and a changed identity both open, only the anomaly is shown, and so accepted."""
     history, label = device.history, device.label or device.history.known_as
-    marks, limits = {mark for mark, _ in history.surprises}, limits_for(history.peaks)
+    stays_changed = history.incident is not None and history.change is not None
+    marks, limits = set(() if stays_changed else history.trouble.surprises), limits_for(history.trouble.peaks)
     if (earlier := history.acceptance) is not None:
         marks.update(earlier.marks)
         limits = {name: max(limit, earlier.limits.get(name, 0)) for name, limit in limits.items()}
-    acceptance = Acceptance(label, sorted(set(fold(marks).values())), limits)
-    routes = history.is_new_router or (history.incident and history.incident.cause is Cause.FORGED_SOURCES)
-    history = replace(history, surprises=[], peaks={}, acceptance=acceptance, incident=None, change=None)
-    device = replace(device, anomalous=False, accepted=True, history=history)
-    if routes:
-        device = replace(
-            device, status=Status.ROUTER, history=replace(history, routes=True, is_new_router=False)
-        )
-    return replace(device, status=Status.KNOWN, label=label, best_guess=label) if label else device
+    status, acceptance = device.status, Acceptance(label, sorted(set(fold(marks).values())), limits)
+    if history.is_new_router or (history.incident and history.incident.cause is Cause.FORGED_SOURCES):
+        status = status if status is Status.KNOWN else Status.ROUTER
+        history = replace(history, routes=True, is_new_router=False)
+    history = replace(history, acceptance=acceptance, incident=None)
+    if stays_changed:
+        return replace(device, history=replace(history, trouble=replace(history.trouble, peaks={})))
+    if label or history.change:
+        device = replace(device, status=Status.KNOWN, label=label, best_guess=label)
+    else:
+        device = replace(device, status=Status.LEARNING if status is Status.UNKNOWN else status)
+    history = replace(history, trouble=Trouble(), change=None, known_as=label)
+    return replace(device, anomalous=False, accepted=True, history=history)
 
 
 def _retract(device: DeviceRecord) -> DeviceRecord:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from edge_runtime.errors import IotidError
 from edge_runtime.inventory.database import give_order, read_inventory
-from edge_runtime.inventory.orders import Action, Order
+from edge_runtime.inventory.orders import Action, Order, incident_mark
 from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.inventory.store import PAUSE_SECONDS
 from edge_runtime.parsing.ids import format_id, parse_id
 from edge_runtime.text import as_seen, fold, nearest, printable
+from edge_runtime.verdicts.events import Status
 from edge_runtime.verdicts.measures import MEASURES
 
 MAX_NAME = 100
@@ -27,16 +28,20 @@ def instruct(path: Path, action: Action, text: str, name: str = "") -> str:
         give_order(path, Order(action, gone))
         return f"{gone} had already left the inventory. Its events are forgotten too."
     device = _find(path, text)
-    give_order(path, Order(action, device.id, name or None))
+    acceptance = device.history.acceptance
+    if action is Action.RETRACT and device.is_self_taught and (acceptance is None or acceptance.is_empty):
+        action = Action.DISOWN
+    give_order(path, Order(action, device.id, name or None, shown=incident_mark(device)))
     outcomes = {
         Action.NAME: f"is now called {name}" if name else "has no name now",
         Action.IGNORE: "is ignored: it raises no events, and only `iotid inventory` lists it",
         Action.HEED: "is reported again",
         Action.ACCEPT: _accepted(device),
-        Action.RETRACT: "is held to its class's habits again",
+        Action.RETRACT: "is held to its profile again",
+        Action.DISOWN: "is no longer one of the home, and counts as a stranger",
         Action.FORGET: "is forgotten. If it is heard again, it is a new device",
     }
-    return printable(f"{_describe(device)} {outcomes[action]}.")
+    return printable(f"{device.described} {outcomes[action]}.")
 
 
 def _accepted(device: DeviceRecord) -> str:
@@ -48,10 +53,13 @@ def _accepted(device: DeviceRecord) -> str:
     unusual += ["any port"] * after.history.acceptance.allows_any_port + [
         f"{peak:,} {measure.unit}"
         for measure in MEASURES
-        if (peak := device.history.peaks.get(measure.name, 0)) > measure.least_limit
+        if (peak := device.history.trouble.peaks.get(measure.name, 0)) > measure.least_limit
     ]
     warning = f". That includes {', '.join(unusual)}; if it should not, repeat with --undo" * bool(unusual)
-    return f"is accepted as it is now{warning}"
+    if after.history.change:
+        return f"has its anomaly accepted{warning}. Repeat to accept its changed identity too"
+    learnt = ", and will be learnt" if device.is_stranger and after.status is Status.LEARNING else ""
+    return f"is accepted as it is now{learnt}{warning}"
 
 
 def _only_in_events(path: Path, text: str) -> str | None:
@@ -94,10 +102,5 @@ def _matching(wanted: str, devices: Sequence[DeviceRecord]) -> list[DeviceRecord
     return []
 
 
-def _describe(device: DeviceRecord) -> str:
-    called = device.name or device.label or device.hostname or device.vendor
-    return f"{device.id} ({called})" if called else device.id
-
-
 def _listed(devices: Sequence[DeviceRecord]) -> str:
-    return ", ".join(map(_describe, devices[:10]))
+    return ", ".join(each.described for each in devices[:10])

@@ -1,12 +1,12 @@
 """What is remembered of one device. Times are nanoseconds since 1970."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from edge_runtime.capture.frames import NANOSECONDS
 from edge_runtime.verdicts.acceptance import Acceptance
-from edge_runtime.verdicts.events import Belief, Incident, Status
+from edge_runtime.verdicts.events import Belief, Incident, Status, Trouble
 
 DAY = 24 * 3600 * NANOSECONDS
 
@@ -17,11 +17,7 @@ class History:
 
     known_as: str | None = None
     """Its class, which it keeps here after `identity_changed`, for `accept` to return it to."""
-    surprises: Sequence[tuple[int, int]] = field(default_factory=list)
-    """Marks of what that class never showed, each with the time at which it was last seen."""
-    peaks: Mapping[str, int] = field(default_factory=dict)
-    """Of its latest trouble."""
-    troubled_at: int = 0
+    trouble: Trouble = field(default_factory=Trouble)
     acceptance: Acceptance | None = None
     client_id: str | None = None
     """From DHCP, in hex, unless it only repeats the MAC."""
@@ -31,6 +27,8 @@ class History:
     """The randomised MACs whose entry it took over."""
     on_trial: bool = False
     """It has said too little to stay `known` whatever it sends next."""
+    is_learning: bool = False
+    """It belongs here, also while it passes for a router."""
     routes: bool = False
     """It is one of the network's routers, whatever its status."""
     is_new_router: bool = False
@@ -86,10 +84,18 @@ class DeviceRecord:
         return self.id, *self.history.former_ids
 
     @property
+    def described(self) -> str:
+        called = self.name or self.label or self.hostname or self.vendor
+        return f"{self.id} ({called})" if called else self.id
+
+    @property
     def belief(self) -> Belief:
         history = self.history
+        status = self.status
+        if status is Status.ROUTER:
+            status = Status.LEARNING if history.is_learning else Status.UNDECIDED
         return Belief(
-            status=Status.UNDECIDED if self.status is Status.ROUTER else self.status,
+            status=status,
             label=self.label,
             anomalous=self.anomalous and (history.incident is not None or history.change is None),
             acceptance=history.acceptance,
@@ -99,6 +105,8 @@ class DeviceRecord:
             is_new_router=history.is_new_router,
             incident=history.incident,
             change=history.change,
+            known_as=history.known_as,
+            trouble=history.trouble,
         )
 
     @property
@@ -108,11 +116,20 @@ class DeviceRecord:
 
     @property
     def is_stranger(self) -> bool:
-        return self.status is Status.UNKNOWN and not self.accepted
+        return self.status is Status.UNKNOWN
+
+    @property
+    def is_at_home(self) -> bool:
+        return self.status in (Status.LEARNING, Status.KNOWN)
+
+    @property
+    def is_self_taught(self) -> bool:
+        return self.is_at_home and self.label is None
 
     @property
     def has_something_to_accept(self) -> bool:
-        return self.anomalous or self.history.is_new_router or self.status in (Status.KNOWN, Status.UNKNOWN)
+        is_odd = self.anomalous or self.history.is_new_router or bool(self.history.trouble.peaks)
+        return is_odd or self.status in (Status.KNOWN, Status.UNKNOWN)
 
     @property
     def is_owners(self) -> bool:

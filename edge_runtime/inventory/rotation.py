@@ -13,7 +13,7 @@ from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.inventory.register import Inventory
 from edge_runtime.names import is_randomised
 from edge_runtime.parsing.ids import key_of
-from edge_runtime.verdicts.events import INTERNET, Event, EventType, Status
+from edge_runtime.verdicts.events import Event, EventType, Status
 
 NAME_WAIT = NANOSECONDS
 """A phone sends some IPv6 before its DHCP request."""
@@ -52,7 +52,7 @@ class Rotations:
         """Yield the events that are news, and those that have waited long enough by `now`, or all (None)."""
         self._drop_index()
         for event in events:
-            if event.id == INTERNET:
+            if not event.is_about_a_device:
                 yield event
                 continue
             if (key := key_of(event.id)) not in self._inventory.keys:
@@ -103,12 +103,12 @@ class Rotations:
                 yield verdict
         elif (other := self._successor_of(device)) and _agrees(other, device, verdict):
             self._held.pop(key, None)
-            self._hand_back(device, other)
+            was, other = other, self._hand_back(device, other)
             # It is the other that has gone unreported.
             yield replace(verdict, type=EventType.NEW_DEVICE, id=other.id, label=None)
             if other.status in _VERDICTS:
                 yield replace(verdict, type=_VERDICTS[other.status], id=other.id, label=other.label)
-            if not _is_as_before(other, verdict):
+            if not _is_as_before(was, verdict):
                 yield verdict
         else:
             yield from self._release(key)
@@ -142,20 +142,35 @@ class Rotations:
             packets=device.packets + before.packets,
             flagged_packets=device.flagged_packets + before.flagged_packets,
         )
+        self._hand_over(before, device)
         self._inventory.remove(key_of(before.id))
-        self._inventory.restart(device, overrule=device.history.acceptance is not None)
         self._drop_index()
 
-    def _hand_back(self, device: DeviceRecord, other: DeviceRecord) -> None:
-        """A MAC that was taken for rotated is still in use, so two devices share a name."""
+    def _hand_over(self, source: DeviceRecord, heir: DeviceRecord) -> None:
+        """A self-taught device's new MAC is held to its profile, so copying its name is not enough."""
+        if source.is_self_taught and heir.label is None:
+            self._inventory.overrule(heir, self._inventory.learnt(key_of(source.id)))
+        elif heir.history.acceptance is not None:
+            self._inventory.overrule(heir)
+        else:
+            self._inventory.put(heir)
+
+    def _hand_back(self, device: DeviceRecord, other: DeviceRecord) -> DeviceRecord:
+        """A MAC that was taken for rotated is still in use, so two devices share a name. Return the other."""
         restored = _inheriting(device, other, other.history.former_ids[:-1])
         history = replace(other.history, acceptance=None, former_ids=[])
         bare = replace(
             other, name=None, ignored=False, accepted=False, first_seen=device.first_seen, history=history
         )
-        for each in (restored, bare):
-            self._inventory.restart(each, overrule=other.history.acceptance is not None)
+        self._hand_over(other, restored)
+        if other.is_self_taught:
+            bare = replace(bare, status=Status.UNKNOWN)
+        if other.is_self_taught or other.history.acceptance is not None:
+            self._inventory.overrule(bare)
+        else:
+            self._inventory.put(bare)
         self._drop_index()
+        return bare
 
 
 def _inheriting(device: DeviceRecord, source: DeviceRecord, former_ids: Sequence[str]) -> DeviceRecord:
@@ -168,7 +183,7 @@ def _inheriting(device: DeviceRecord, source: DeviceRecord, former_ids: Sequence
         client_id=own.client_id or source.history.client_id,
         dhcp_parameters=own.dhcp_parameters or source.history.dhcp_parameters,
     )
-    if acceptance and source.label:
+    if (acceptance and source.label) or (source.is_self_taught and device.is_stranger):
         device = replace(device, status=source.status, label=source.label)
     kept = {
         name: getattr(device, name) or getattr(source, name)
@@ -185,8 +200,8 @@ def _likeliest(namesakes: Sequence[DeviceRecord]) -> DeviceRecord | None:
 
 
 def _is_as_before(before: DeviceRecord, verdict: Event) -> bool:
-    was_accepted = before.label is not None and verdict.label is None
-    return was_accepted or (_VERDICTS.get(before.status), before.label) == (verdict.type, verdict.label)
+    needs_no_class = before.is_at_home and verdict.label is None
+    return needs_no_class or (_VERDICTS.get(before.status), before.label) == (verdict.type, verdict.label)
 
 
 def _names(device: DeviceRecord) -> list[str]:

@@ -9,8 +9,9 @@ from typing import Any
 from edge_runtime.inventory.records import DeviceRecord, History
 from edge_runtime.inventory.undelivered import Message
 from edge_runtime.parsing.ids import key_of
+from edge_runtime.tokens.layout import FAMILY_SHIFT, USED_FAMILIES
 from edge_runtime.verdicts.acceptance import Acceptance
-from edge_runtime.verdicts.events import Cause, Event, EventType, Incident, Status
+from edge_runtime.verdicts.events import Cause, Event, EventType, Incident, Status, Trouble
 
 BAD_ROW = TypeError, ValueError
 DEVICE_COLUMNS = [each.name for each in fields(DeviceRecord)]
@@ -37,12 +38,25 @@ def to_device(row: tuple[Any, ...]) -> DeviceRecord:
     values |= {flag: bool(values.get(flag)) for flag in ("anomalous", "ignored", "accepted")}
     history = dict(json.loads(values.get("history", "{}")))
     history.pop("may_not_route", None)  # Before version 4, any `router` without it was trusted.
+    history["trouble"] = _trouble(history)
     acceptance = history.pop("acceptance", None)
     history |= {name: _incident(history.get(name)) for name in ("incident", "change")}
     values["history"] = History(**history, acceptance=acceptance and Acceptance(**acceptance))
     values["status"] = Status(values["status"])
+    if values["status"] is Status.UNKNOWN and values["accepted"]:  # Before version 5, it was never learnt.
+        values["status"] = Status.LEARNING
     key_of(values["id"])  # Raises if it is not one.
     return DeviceRecord(**values)
+
+
+def _trouble(history: dict[str, Any]) -> Trouble:
+    """Before version 5, its parts lay in the history itself, and each surprise had a time."""
+    marks = [mark for mark, _ in history.pop("surprises", [])]
+    earlier = Trouble(marks, history.pop("peaks", {}), history.pop("troubled_at", 0))
+    trouble = Trouble(**history["trouble"]) if "trouble" in history else earlier
+    return replace(
+        trouble, surprises=[mark for mark in trouble.surprises if 0 < mark >> FAMILY_SHIFT < USED_FAMILIES]
+    )
 
 
 def event_row(event: Event) -> tuple[Any, ...]:

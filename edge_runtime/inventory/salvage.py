@@ -14,20 +14,24 @@ MAX_BYTES = 1 << 27
 
 
 def salvage(path: Path) -> Contents:
-    """Return its devices and undelivered events. The log of past events is left behind."""
+    """Return its devices, what was learnt, and undelivered events. The log of past events is left behind."""
     with path.open("rb") as file:
         content = file.read(min(path.stat().st_size, MAX_BYTES))
-    devices, messages = {}, {}
+    devices, messages, bodies = {}, {}, {}
     for row in index_rows(content):
         with suppress(*BAD_ROW):
             if len(row) == len(DEVICE_COLUMNS):
                 device = _mended(row)
                 devices[device.id] = device
+            elif list(map(type, row)) == [str, str, bytes]:
+                bodies[row[:2]] = row[2]
             else:
                 message = to_message(row)
                 messages[message.output, message.number] = message
     in_order = sorted(devices.values(), key=lambda device: (device.first_seen, device.id))
-    return Contents(tuple(in_order), undelivered=tuple(messages[key] for key in sorted(messages)))
+    undelivered = tuple(messages[key] for key in sorted(messages))
+    learnt = {key: body for key, body in bodies.items() if key[0] in devices}
+    return Contents(tuple(in_order), undelivered=undelivered, learnt=learnt)
 
 
 def describe_salvage(found: Contents) -> str:

@@ -5,13 +5,15 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from edge_runtime.errors import InventoryError
 from edge_runtime.inventory.database import (
     MAX_EVENTS,
+    Changes,
     Contents,
     DamagedInventory,
     read_inventory,
@@ -19,6 +21,7 @@ from edge_runtime.inventory.database import (
     write_inventory,
 )
 from edge_runtime.inventory.files import claim_folder, damaged_copy, replacing_damaged
+from edge_runtime.inventory.learnt import Storable
 from edge_runtime.inventory.location import FILE_NAME
 from edge_runtime.inventory.orders import Order
 from edge_runtime.inventory.records import DeviceRecord
@@ -39,19 +42,23 @@ SETTLING_SECONDS = 3.0
 class Store:
     """What cannot be written waits in memory, and goes with a later write."""
 
-    def __init__(self, folder: Path, *, recall_events: int) -> None:
+    def __init__(self, folder: Path, *, recall_events: int, enrolment: int = 0) -> None:
+        """`enrolment` is what is left of it if the folder has never had an inventory."""
         self.problem: str | None = None
         self._path = folder / FILE_NAME
         self._folder_lock = claim_folder(folder)
         self._damage: DamagedInventory | None = None
         try:
-            self.found = self._load(recall_events)
+            self.found = self._load(recall_events, enrolment)
         except BaseException:
             os.close(self._folder_lock)
             raise
         self._saved = self._devices = {device.id: device for device in self.found.devices}
         self._undelivered = self.found.undelivered
         self._saved_undelivered = set(self._undelivered)
+        self._saved_learnt = self._learnt = self.found.learnt
+        self._to_encode: Mapping[tuple[str, str], Storable] | None = None
+        self._saved_left = self._enrolment_left = self.found.enrolment_left
         self._lock = threading.Lock()
         self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
         self._orders: list[Order] = []
@@ -79,11 +86,22 @@ class Store:
         with self._lock:
             self._events = deque((event for event in self._events if event.id not in ids), MAX_EVENTS)
 
-    def save(self, devices: Iterable[DeviceRecord], events: Iterable[Event]) -> None:
-        """Have the file hold just these devices, and these events too. Returns at once."""
+    def save(
+        self,
+        devices: Iterable[DeviceRecord],
+        events: Iterable[Event],
+        enrolment_left: int = 0,
+        learnt: Mapping[tuple[str, str], Storable] | None = None,
+    ) -> None:
+        """Have the file hold just these devices, and these events too. Returns at once.
+
+        Without `learnt`, the devices keep what it has of them.
+        """
         with self._lock:
             self._devices = {device.id: device for device in devices}
             self._events += events
+            self._enrolment_left = enrolment_left
+            self._to_encode = self._to_encode if learnt is None else learnt
             self._obeyed = list(self._taken)
         self._wanted.set()
         self._wake.set()
@@ -108,9 +126,11 @@ class Store:
         self._thread.join()
         os.close(self._folder_lock)
 
-    def _load(self, events: int) -> Contents:
+    def _load(self, events: int, enrolment: int) -> Contents:
+        if not self._path.exists():
+            return Contents(enrolment_left=0 if damaged_copy(self._path).exists() else enrolment)
         try:
-            return read_inventory(self._path, events=events) if self._path.exists() else Contents()
+            return read_inventory(self._path, events=events, learnt=True)
         except DamagedInventory as damage:
             self._damage, found = damage, salvage(self._path)
             log.warning("%s %s", damage, describe_salvage(found))
@@ -144,26 +164,38 @@ class Store:
             devices, events, undelivered = self._devices, list(self._events), set(self._undelivered)
             obeyed = [order for order in self._orders if order in self._obeyed]
             self._events.clear()
+            to_encode, self._to_encode, left = self._to_encode, None, self._enrolment_left
+        if to_encode is not None:
+            self._learnt = {key: each.to_bytes() for key, each in to_encode.items()}
+        self._learnt = learnt = {key: body for key, body in self._learnt.items() if key[0] in devices}
         try:
             if not (exists := self._path.exists()):
-                self._saved, self._saved_undelivered, self._damage = {}, set(), None
-            changed = [device for device in devices.values() if self._saved.get(device.id) != device]
-            forgotten = self._saved.keys() - devices.keys()
-            queued, unqueued = undelivered - self._saved_undelivered, self._saved_undelivered - undelivered
-            differs = changed or forgotten or events or obeyed or queued or unqueued
+                self._saved, self._saved_undelivered, self._saved_learnt, self._damage = {}, set(), {}, None
+            changes = Changes(
+                devices=[device for device in devices.values() if self._saved.get(device.id) != device],
+                forgotten=self._saved.keys() - devices.keys(),
+                events=events,
+                obeyed=obeyed,
+                queued=undelivered - self._saved_undelivered,
+                unqueued=self._saved_undelivered - undelivered,
+                learnt={key: body for key, body in learnt.items() if self._saved_learnt.get(key) != body},
+                unlearnt=self._saved_learnt.keys() - learnt.keys(),
+            )
+            differs = any(vars(changes).values()) or left != self._saved_left
             if not (always or differs or not exists or self.problem):
                 return False
             if not self._damage:
                 try:
-                    write_inventory(
-                        self._path, changed, forgotten, events, obeyed, queued=queued, unqueued=unqueued
-                    )
+                    write_inventory(self._path, replace(changes, enrolment_left=left))
                 except DamagedInventory as damage:
                     log.warning("%s", damage)
                     self._damage = damage
             if self._damage:
                 with replacing_damaged(self._path) as fresh:
-                    write_inventory(fresh, devices.values(), (), events, queued=undelivered)
+                    whole = Changes(
+                        devices.values(), (), events, queued=undelivered, learnt=learnt, enrolment_left=left
+                    )
+                    write_inventory(fresh, whole)
                 log.warning("Moved it to %s, and began a new one.", damaged_copy(self._path).name)
                 self._damage = None
         except (InventoryError, OSError) as error:
@@ -172,4 +204,5 @@ class Store:
                 self._events = deque([*events, *self._events], MAX_EVENTS)
         else:
             self._saved, self._saved_undelivered, self.problem = devices, undelivered, None
+            self._saved_learnt, self._saved_left = learnt, left
         return True

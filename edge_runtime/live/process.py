@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from edge_runtime.errors import InventoryError, IotidError
+from edge_runtime.inventory.home import describe_enrolment
 from edge_runtime.inventory.store import Store
 from edge_runtime.live.config import Settings
 from edge_runtime.live.deliveries import Deliveries
@@ -21,17 +22,17 @@ from edge_runtime.pipeline import Pipeline
 log = logging.getLogger(__name__)
 
 
-def serve(model: Path, settings: Settings) -> None:
+def serve(model: Path | None, settings: Settings) -> None:
     """Run until SIGTERM or SIGINT, or the end of a replay. Call it from the main thread."""
     requests = listen_for_stop()
     signal.signal(signal.SIGHUP, lambda number, frame: setattr(requests, "reload", True))
-    pipeline = Pipeline(load_model(model))
+    pipeline = Pipeline(load_model(model) if model else None)
     with logging_without_waiting():
         with ExitStack() as parts:
             source = open_source(settings.interface, settings.read, promiscuous=settings.promiscuous)
             store = None
             if settings.state is not None:
-                store = Store(settings.state, recall_events=RECENT_EVENTS)
+                store = Store(settings.state, recall_events=RECENT_EVENTS, enrolment=pipeline.enrolment.left)
                 parts.callback(store.close)
             with ExitStack() as opened:
                 outputs = open_outputs(settings.outputs)
@@ -45,6 +46,8 @@ def serve(model: Path, settings: Settings) -> None:
                     else "No inventory is kept without --state."
                 )
                 log.info("%s %s. %s", "Watching" if source.is_live else "Replaying", source.name, kept)
+                if pipeline.enrolment.left:
+                    log.info("%s", describe_enrolment(pipeline.enrolment.left))
                 notify("READY=1")
                 counts = service.run()
         log.info("Stopped after %s.", counts.describe())

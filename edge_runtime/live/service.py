@@ -11,6 +11,8 @@ from pathlib import Path
 
 from edge_runtime.errors import ModelError
 from edge_runtime.inventory.database import Contents
+from edge_runtime.inventory.home import describe_home
+from edge_runtime.inventory.learnt import profiles_in
 from edge_runtime.inventory.orders import Action
 from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.inventory.register import Inventory
@@ -20,6 +22,7 @@ from edge_runtime.live.admission import Admission
 from edge_runtime.live.deliveries import Deliveries
 from edge_runtime.live.lines import STDOUT, LineWriter
 from edge_runtime.live.problems import Counts, Losses, Problems
+from edge_runtime.live.saving import Saving
 from edge_runtime.live.shedding import Shedder
 from edge_runtime.live.signals import Requests
 from edge_runtime.live.sources import Source
@@ -28,7 +31,7 @@ from edge_runtime.outputs.base import Health, Output, Snapshot
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.parsing.packets import parse
 from edge_runtime.pipeline import Pipeline
-from edge_runtime.verdicts.events import INTERNET, Event, EventType
+from edge_runtime.verdicts.events import Event, EventType
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +39,6 @@ RECENT_EVENTS = 100
 TICK_SECONDS = 0.4
 WAIT_SECONDS = 0.05
 SNAPSHOT_SECONDS = 5.0
-SAVE_SECONDS = 300.0
-"""Counts and times alone are written this seldom, to spare the card. Events are written at once."""
 
 
 class Service:
@@ -45,7 +46,7 @@ class Service:
 
     def __init__(
         self,
-        model: Path,
+        model: Path | None,
         pipeline: Pipeline,
         source: Source,
         requests: Requests,
@@ -57,7 +58,10 @@ class Service:
         self._store, self._outputs = store, outputs
         self._requests = requests
         found = Contents() if store is None else store.found
-        self._inventory = Inventory(pipeline, found.devices)
+        self._inventory = Inventory(pipeline, found.devices, profiles_in(found.learnt))
+        self._saving = None if store is None else Saving(store, pipeline, self._inventory)
+        if store is not None:
+            pipeline.enrolment.left = min(pipeline.enrolment.left, found.enrolment_left)
         if found.outage_since is not None:
             pipeline.assume_outage(found.outage_since)
         self._rotations = Rotations(self._inventory)
@@ -72,10 +76,9 @@ class Service:
         self._started = time.time_ns()
         self._packets = self._withheld = 0
         self._recent_events = deque(found.events, RECENT_EVENTS)
-        self._unsaved_events: list[Event] = []
         self._unprinted: list[Event] = []
         self._event_counts = Counter(dict.fromkeys(map(str, EventType), 0))
-        self._next_tick = self._next_snapshot = self._next_save = 0.0
+        self._next_tick = self._next_snapshot = 0.0
 
     def run(self) -> Counts:
         """Return when the source ends, or soon after a request to stop. A replay waits for its outputs."""
@@ -101,6 +104,8 @@ class Service:
         self._admission.expire(None)
         self._review([], None)
         self._show_changes()
+        if self._saving is not None:
+            self._saving.hurry(everything=True)
         self._stdout.drain()
         self._tick()
         are_catching_up = partial(self.deliveries.are_catching_up, time.monotonic())
@@ -132,6 +137,8 @@ class Service:
             weights = self._shedder.weigh(parse(admitted)) if self._shedder.active else None
             result = self._pipeline.judge(self._pipeline.intake.take(admitted, weights))
             self._inventory.note(result)
+            if self._saving is not None:
+                self._saving.sampler.follow(result, self._pipeline.intake.scanner.tokenizer.token_format)
             self._review(result.events, int(admitted.time[-1]))
         self._inventory.expire(now)
         self._inventory.trim()
@@ -149,7 +156,11 @@ class Service:
 
     def _review(self, events: Sequence[Event], now: int | None) -> None:
         for event in self._rotations.review(events, now):
-            self._announce(event, None if event.id == INTERNET else self._inventory.record(key_of(event.id)))
+            if event.type is EventType.HOME_LEARNT:
+                event = replace(event, reason=describe_home(self._inventory.records(), event.time))
+            self._announce(
+                event, self._inventory.record(key_of(event.id)) if event.is_about_a_device else None
+            )
         self._print_due()
         if events:
             self._show_changes()  # A rotation changes the inventory with no announcement.
@@ -165,22 +176,24 @@ class Service:
         for output in self._outputs:
             output.publish(event, device)
         self._recent_events.append(event)
-        self._unsaved_events.append(event)
+        if self._saving is not None:
+            self._saving.events.append(event)
         self._event_counts[str(event.type)] += 1
         self._show_changes()
 
     def _show_changes(self) -> None:
-        self._next_snapshot = self._next_save = 0.0
+        self._next_snapshot = 0.0
+        if self._saving is not None:
+            self._saving.hurry()
 
     def _obey_orders(self) -> None:
-        if self._store is None:
+        if self._store is None or self._saving is None:
             return
         for order in self._store.take_orders(may_wait=self._source.ended or not self._source.is_live):
             device = self._inventory.obey(order)
             if device is not None and order.action is Action.FORGET:
-                self._store.drop_events(device.ids)
+                self._saving.forget(device.ids)
                 self.deliveries.forget(device.ids)
-                self._unsaved_events = [each for each in self._unsaved_events if each.id not in device.ids]
                 self._recent_events = deque(
                     (each for each in self._recent_events if each.id not in device.ids), RECENT_EVENTS
                 )
@@ -205,6 +218,8 @@ class Service:
                 raise self._stdout.error
 
     def _reload(self) -> None:
+        if self._model is None:
+            return
         try:
             self._pipeline.change_model(load_model(self._model))
         except ModelError as error:
@@ -232,11 +247,8 @@ class Service:
                 output.update(snapshot)
         if self._store is not None:
             self._store.keep(self.deliveries.undelivered())
-        if now >= self._next_save:
-            self._next_save = now + SAVE_SECONDS
-            if self._store is not None:
-                self._store.save(self._inventory.records(), self._unsaved_events)
-            self._unsaved_events = []
+        if self._saving is not None:
+            self._saving.save_if_due(now)
 
     def _find_problems(self, now: float) -> dict[str, str | None]:
         unwritten = self._stdout.problem()
@@ -258,7 +270,8 @@ class Service:
         health = Health(
             source=self._source.name,
             link_up=self._source.problem is None,
-            model=self._model.name,
+            model=self._model.name if self._model else None,
+            enrolment_left=self._pipeline.enrolment.left,
             started=self._started,
             packets=counts.packets,
             dropped=counts.dropped,

@@ -6,8 +6,6 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +14,9 @@ import numpy as np
 from edge_runtime.arrays import Array
 from edge_runtime.errors import ModelError
 from edge_runtime.frozen import frozen
-from edge_runtime.model.habits import LEAST_WITHOUT_CLASS, Habits, pack_habits, unpack_habits, widest
+from edge_runtime.model.habits import Habits, pack_habits, unpack_habits
 from edge_runtime.model.hashes import restore_hashes, share_hashes
 from edge_runtime.model.network import Network
-from edge_runtime.model.profile import Profile
 from edge_runtime.samples.base import Input
 from edge_runtime.samples.registry import INPUTS
 from edge_runtime.tokens.layout import TOKEN_FORMAT
@@ -48,19 +45,6 @@ class Model:
     about: Mapping[str, Any]
     """How the model was made. Its `merges` carry verdicts over from an earlier model."""
     format: int = FORMAT_VERSION
-
-    @cached_property
-    def classless_habits(self) -> Habits:
-        """For a stranger, and a sender whose class is still open."""
-        habits = widest(self.habits)
-        least = LEAST_WITHOUT_CLASS
-        return replace(
-            habits, limits={name: max(each, least.get(name, 0)) for name, each in habits.limits.items()}
-        )
-
-    @cached_property
-    def profiles(self) -> list[Profile]:
-        return [habits.profile for habits in self.habits]
 
     def network(self, *, threads: int = 1) -> Network:
         return Network(self.flatbuffer, self.input, threads=threads)

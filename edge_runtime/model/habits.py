@@ -9,9 +9,6 @@ from edge_runtime.arrays import Array
 from edge_runtime.frozen import frozen
 from edge_runtime.model.profile import FITS, USES_NEW_PORT, Profile
 
-LEAST_WITHOUT_CLASS = {"connections": 150, "new_ports": 50}
-"""Limits for a sender with no class, which may be a browser."""
-
 
 @frozen
 class Habits:

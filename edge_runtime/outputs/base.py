@@ -1,5 +1,6 @@
 """The contract between the live service and its optional outputs. Times are nanoseconds since 1970."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -29,7 +30,7 @@ class Health:
     source: str
     """The interface, or the replayed file."""
     link_up: bool
-    model: str
+    model: str | None
     started: int
     packets: int
     """All that reached the service."""
@@ -47,6 +48,7 @@ class Health:
     """Events over a device's allowance."""
     deliveries: Mapping[str, Delivery] = field(default_factory=dict)
     """By output, `stdout` among them."""
+    enrolment_left: int = 0
 
 
 @dataclass(frozen=True)
@@ -66,11 +68,8 @@ class Snapshot:
 
     @property
     def status_counts(self) -> dict[str, int]:
-        """A stranger that the owner has accepted is not counted, so that `unknown` can serve as an alarm."""
-        counted = [
-            each.status for each in self.devices if each.is_stranger or each.status is not Status.UNKNOWN
-        ]
-        return {str(status): counted.count(status) for status in Status}
+        counts = Counter(each.status for each in self.devices)
+        return {str(status): counts[status] for status in Status}
 
 
 class Output(Protocol):

@@ -58,7 +58,7 @@ class Metrics:
 def _service(snapshot: Snapshot) -> Iterator[Metric]:
     health = snapshot.health
     info = GaugeMetricFamily("iotid_info", "The input and the model.", labels=["source", "model"])
-    info.add_metric([printable(health.source), printable(health.model)], 1)
+    info.add_metric([printable(health.source), printable(health.model or "")], 1)
     yield info
     yield GaugeMetricFamily("iotid_link_up", "Whether the interface is up.", health.link_up)
     yield GaugeMetricFamily(

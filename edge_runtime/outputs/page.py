@@ -5,6 +5,7 @@ from pathlib import Path
 
 import bottle
 
+from edge_runtime.inventory.home import describe_enrolment
 from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.outputs.base import Snapshot
 from edge_runtime.outputs.parts.server import Server
@@ -30,6 +31,7 @@ UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
 STATUSES = {
     Status.UNKNOWN: ("Unknown", "warn"),
     Status.KNOWN: ("Known", "good"),
+    Status.LEARNING: ("Learning", "plain"),
     Status.ROUTER: ("Router", "plain"),
     Status.UNDECIDED: ("Undecided", "plain"),
 }
@@ -42,6 +44,7 @@ EVENTS = {
     EventType.RECOVERED: ("Recovered", "good"),
     EventType.OUTAGE: ("Internet down", "warn"),
     EventType.OUTAGE_ENDED: ("Internet back", "good"),
+    EventType.HOME_LEARNT: ("Home learnt", "good"),
 }
 
 
@@ -87,6 +90,7 @@ class Page:
             refresh=REFRESH,
             health=snapshot.health,
             problems=problems,
+            enrolment=snapshot.health.enrolment_left and describe_enrolment(snapshot.health.enrolment_left),
             counts=snapshot.status_counts,
             anomalous=snapshot.anomalous,
             devices=_listed(snapshot.devices),

@@ -5,8 +5,11 @@ import cython
 from edge_runtime.capture.frames import NANOSECONDS
 from edge_runtime.compiling.types import NONE, i64
 
-DISORDER = 60 * NANOSECONDS
-LONGEST_STEP = 25 * 3600 * NANOSECONDS
+MINUTE = 60 * NANOSECONDS
+HOUR = 60 * MINUTE
+LONG_AGO = -(1 << 62)
+DISORDER = MINUTE
+LONGEST_STEP = 25 * HOUR
 """Longer than anything is remembered."""
 END_OF_CLOCK = 1 << 62
 """After 146 years."""

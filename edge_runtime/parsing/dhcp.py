@@ -2,7 +2,7 @@
 
 import cython
 
-from edge_runtime.compiling.types import NONE, Offsets, i64
+from edge_runtime.compiling.types import NONE, Offsets, bint, i64
 from edge_runtime.containers.buffer import copy_bytes, u8
 from edge_runtime.parsing.packet import Packet
 from edge_runtime.parsing.parser import Parser
@@ -12,6 +12,8 @@ from edge_runtime.parsing.transport import DHCP_SERVER_PORT
 DHCP_FLAGS, DHCP_OPTIONS = 10, 240
 DHCP_PAD, HOSTNAME, MESSAGE_TYPE, PARAMETERS, VENDOR_CLASS, DHCP_END = 0, 12, 53, 55, 60, 255
 OPTION_HEADER_SIZE = 2
+DOMAIN_SEARCH, PROXY_DISCOVERY = 119, 252
+COMPUTERS_CLIENTS = b"android-dhcp", b"MSFT", b"dhcpcd"
 
 
 @cython.cfunc
@@ -37,6 +39,20 @@ def find_dhcp_option(packet: Packet, code: i64) -> i64:
     return packet.payload_end
 
 
+@cython.cfunc
+def _dhcp_option(packet: Packet, code: i64) -> bytes:
+    at = find_dhcp_option(packet, code)
+    return copy_bytes(packet, at + OPTION_HEADER_SIZE, after_dhcp_option(packet, at))
+
+
+@cython.cfunc
+def is_from_computer(packet: Packet) -> bint:
+    """Whether the client is a general-purpose system's, by its name or by asking what a browser needs."""
+    asked = _dhcp_option(packet, PARAMETERS)
+    is_named = _dhcp_option(packet, VENDOR_CLASS).startswith(COMPUTERS_CLIENTS)
+    return is_named or DOMAIN_SEARCH in asked or PROXY_DISCOVERY in asked
+
+
 def last_dhcp_options(parser: Parser, positions: Offsets, codes: list[int]) -> dict[int, dict[int, bytes]]:
     """For each client among these DHCP packets, the last value that it gave for each of the options."""
     packet = parser.packet
@@ -44,8 +60,7 @@ def last_dhcp_options(parser: Parser, positions: Offsets, codes: list[int]) -> d
     for index in range(len(positions)):
         parser.parse(positions[index], packet)
         for code in codes if packet.destination_port == DHCP_SERVER_PORT else []:
-            at = find_dhcp_option(packet, code)
-            value = copy_bytes(packet, at + OPTION_HEADER_SIZE, after_dhcp_option(packet, at))
+            value = _dhcp_option(packet, code)
             if value.strip(b"\0"):
                 found.setdefault(packet.sender, {})[code] = value
     return found

@@ -8,11 +8,10 @@ only to packets that are new to their flow in that minute. So a video stream giv
 import numpy as np
 
 from edge_runtime.arrays import Array, distinct, mix
-from edge_runtime.capture.frames import NANOSECONDS
 from edge_runtime.capture.pcap import PCAP_FILE_HEADER, PCAP_RECORD_HEADER
+from edge_runtime.parsing.clock import MINUTE
 from edge_runtime.parsing.packets import Packets
 
-MINUTE = 60 * NANOSECONDS
 HALF_LIFE = 12 * 60 * MINUTE
 """By then, half of the second half is available."""
 MAX_REMEMBERED = 4096

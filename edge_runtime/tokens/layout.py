@@ -62,6 +62,7 @@ MAX_WORDS = ROW_WIDTH - Field.WORD
 KIND_BITS = 4
 FAMILY_SHIFT = 23
 FAMILIES = 1 << 32 - FAMILY_SHIFT
+USED_FAMILIES = Field.WORD + 1 << KIND_BITS
 MAX_TEXT = 1528
 """A whole packet. In a shorter window, the length of an address would decide which words fit."""
 
@@ -81,6 +82,13 @@ def family(field: i64, kind: i64 = 0) -> i64:
     if field <= Field.KIND or field == Field.SERVICE:
         return field << KIND_BITS
     return field << KIND_BITS | kind
+
+
+@cython.ccall
+@cython.inline
+def is_weighed(field: i64) -> bint:
+    """Whether profiles read it. The others describe earlier packets, or shift with the open connection."""
+    return Field.KIND <= field <= Field.WORD and field != Field.LENGTH_CLASS
 
 
 @cython.cfunc

@@ -1,4 +1,4 @@
-"""Widening a class's habits for one unit, whose owner has said that its new behaviour is normal.
+"""Widening the profile of one unit, whose owner has said that its new behaviour is normal.
 
 A *mark* is a token that has become normal, or a family with no hash, in which any value has.
 """
@@ -13,6 +13,7 @@ import numpy as np
 from edge_runtime.arrays import Array
 from edge_runtime.model.habits import Habits
 from edge_runtime.tokens.layout import FAMILY_SHIFT, KIND_BITS, Field, family
+from edge_runtime.verdicts.measures import limits_for
 
 Marks = TypeVar("Marks", int, Array)
 
@@ -24,13 +25,18 @@ _ANY_SERVICE = family(Field.SERVICE) << FAMILY_SHIFT
 @dataclass(frozen=True)
 class Acceptance:
     label: str | None
-    """None for a stranger, which then has limits and no habits."""
+    """None for a device without a class."""
     marks: Sequence[int]
     limits: Mapping[str, int]
 
     @property
     def allows_any_port(self) -> bool:
         return _ANY_SERVICE in self.marks
+
+    @property
+    def is_empty(self) -> bool:
+        """As for a stranger that was in no trouble."""
+        return not self.marks and self.limits == limits_for({})
 
     def widen(self, habits: Habits) -> Habits:
         marks = np.array(self.marks, np.uint32)

@@ -17,14 +17,14 @@ from edge_runtime.verdicts.sightings import Sighting
 class AnomalyDetector:
     """Follows one sender for as long as it keeps one label, or has none."""
 
-    _profile: Profile
     _flood: FloodDetector
     _scan: ScanDetector
     _unfamiliar: UnfamiliarDetector | None
 
-    def __init__(self, profile: Profile, has_class: bint) -> None:
-        self._profile, self._unfamiliar = profile, UnfamiliarDetector(profile) if has_class else None
-        self._flood, self._scan = FloodDetector(profile, has_class), ScanDetector(profile, has_class)
+    def __init__(self, limits: dict[str, int], has_profile: bint, is_self_taught: bint) -> None:
+        self._unfamiliar = UnfamiliarDetector(limits) if has_profile else None
+        self._flood = FloodDetector(limits, has_profile, is_self_taught)
+        self._scan = ScanDetector(limits, has_profile)
 
     def meters(self) -> list[Meter]:
         found = [self._flood.packets, self._flood.connections, self._scan.hosts, self._scan.ports]
@@ -34,11 +34,11 @@ class AnomalyDetector:
 
     @cython.cfunc
     @cython.inline
-    def observe(self, seen: Sighting, incident: IncidentState) -> bint:
-        """Return whether the packet misfits the class, or is part of a flood."""
+    def observe(self, seen: Sighting, profile: Profile, incident: IncidentState) -> bint:
+        """Return whether the packet misfits the profile, or is part of a flood."""
         comparison: i64 = FITS
         if self._unfamiliar is not None and not seen.marks & ANSWERS:
-            comparison = seen.compared_with(self._profile)
+            comparison = seen.compared_with(profile)
             if comparison == MISFITS_CLASS and seen.marks & PROMPTED:
                 comparison = FITS
         seen.comparison = comparison

@@ -1,72 +1,113 @@
 """Everything that is believed about one sender, in the owner's terms."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from edge_runtime.compiling.types import NONE
-from edge_runtime.model.file import Model
-from edge_runtime.model.habits import Habits
+from edge_runtime.compiling.types import NONE, SELF_TAUGHT
+from edge_runtime.learning.learner import Learner
+from edge_runtime.learning.stored import Learnt
+from edge_runtime.parsing.clock import HOUR
+from edge_runtime.parsing.ids import format_id
 from edge_runtime.parsing.senders import Sender
-from edge_runtime.verdicts.events import Belief, Cause, Event, EventType, Incident, Status, Verdict
+from edge_runtime.verdicts.classes import Classes
+from edge_runtime.verdicts.events import Belief, Cause, Event, EventType, Incident, Status, Trouble, Verdict
 from edge_runtime.verdicts.findings import Change, Figures, Finding, Onset, Recovery
 from edge_runtime.verdicts.identity import Identity
 from edge_runtime.verdicts.reasons import describe_incident, describe_recovery
+from edge_runtime.verdicts.states import STATUSES, State
 from edge_runtime.verdicts.tracker import Tracker
-from edge_runtime.verdicts.window import FitCache
+
+TROUBLE_KEPT = 24 * HOUR
+"""An incident can be accepted for this long after its end."""
+UNJUDGED = Belief(Status.UNDECIDED)
 
 
 class Device:
     """It starts from a belief without announcing that, and may do so before its sender has been heard."""
 
     __slots__ = (
-        *("_acceptance", "_addresses", "_announced", "_habits", "_model"),
+        *("_acceptance", "_addresses", "_announced", "_classes", "_troubled_at"),
         *("change", "id", "identity", "sender", "tracker"),
     )
 
-    def __init__(self, key: int, id: str, model: Model, fits: FitCache, belief: Belief | None = None) -> None:
-        """A label that the model lacks is dropped."""
-        self.id, self._model, self._habits = id, model, model.habits
+    def __init__(
+        self, key: int, id: str, classes: Classes, belief: Belief = UNJUDGED, learnt: Learnt | None = None
+    ) -> None:
+        self.id, self._classes = id, classes
         self.sender: Sender | None = None
-        self._acceptance = acceptance = belief.acceptance if belief else None
-        self._announced = belief.incident if belief else None
+        self._acceptance, self._announced = belief.acceptance, belief.incident
+        self._troubled_at = belief.trouble.time
         self._addresses: dict[int, str] = {}
-        self.change = belief.change if belief else None
+        self.change = belief.change
         """Its changed identity, until the earlier device is back."""
-        profiles, widest = model.profiles, model.classless_habits
-        if acceptance is not None and (label := self.class_of(acceptance.label)):
-            index = self._model.labels.index(label)
-            widened = acceptance.widen(self._habits[index])
-            self._habits = (*self._habits[:index], widened, *self._habits[index + 1 :])
-            profiles = [habits.profile for habits in self._habits]
-        elif acceptance is not None:
-            widest = replace(acceptance, marks=[]).widen(widest)
-        self.identity = Identity(profiles, fits, not model.input.reads_tokens)
-        self.tracker = Tracker(key, self.identity, widest.profile)
-        if belief is not None:
-            self._assume(belief)
+        self.identity = Identity(classes.catalogue, classes.seed(SELF_TAUGHT))
+        seed_for = partial(classes.seed, acceptance=belief.acceptance) if belief.acceptance else classes.seed
+        self.tracker = Tracker(key, self.identity, Learner(key, self.identity, seed_for))
+        if belief is not UNJUDGED:
+            self._assume(belief, learnt)
 
-    def _assume(self, belief: Belief) -> None:
-        status, label = belief.status, self.class_of(belief.label)
-        if status is Status.KNOWN and label:
-            self.identity.assume(self._model.labels.index(label), belief.confidence, on_trial=belief.on_trial)
-        elif status is Status.UNKNOWN:
-            self.identity.assume(None)
-        self.tracker.is_router, self.tracker.is_new_router = belief.routes, belief.is_new_router
+    def _assume(self, belief: Belief, learnt: Learnt | None) -> None:
+        """A label that the model lacks is dropped. Without a model, such a device is learnt afresh."""
+        classes, identity, tracker = self._classes, self.identity, self.tracker
+        label, name = classes.label_of(belief.label), belief.change.was if belief.change else belief.known_as
+        own = classes.label_of(name or belief.label)
+        is_settled = learnt is not None and learnt.label is None and learnt.unit["is_settled"]
+        if belief.status is Status.UNKNOWN:
+            state = State.STRANGER
+        elif label != NONE:
+            state = State.ON_TRIAL if belief.on_trial else State.SURE
+        elif belief.status is Status.UNDECIDED or (belief.label and classes):
+            state = State.UNDECIDED
+        else:
+            state, label = (State.SURE, SELF_TAUGHT) if is_settled else (State.LEARNING, NONE)
+        if not name and (state is State.LEARNING or label == SELF_TAUGHT or (belief.change and is_settled)):
+            own = SELF_TAUGHT
+        own = SELF_TAUGHT if state is State.LEARNING else own
+        is_its_own = (
+            learnt and own == (classes.label_of(learnt.label) if learnt.label else SELF_TAUGHT) != NONE
+        )
+        tracker.learner.begin(own, learnt.unit if learnt and is_its_own else None)
+        identity.assume(state, label, belief.confidence)
+        identity.is_changed = belief.change is not None or (state is State.STRANGER and own != NONE)
+        tracker.learner.note_surprises(list(belief.trouble.surprises))
+        tracker.earlier_peaks = dict(belief.trouble.peaks)
+        tracker.is_router, tracker.is_new_router = belief.routes, belief.is_new_router
+
+    def retire(self) -> None:
+        """Let no newcomer be taken for another unit of it."""
+        self._classes.catalogue.withdraw(self.tracker.learner.unit)
 
     @property
     def belief(self) -> Belief:
+        identity = self.identity
         return Belief(
-            status=self.identity.status,
-            label=self._name(self.identity.label),
+            status=STATUSES[identity.state],
+            label=self._name(identity.label),
             anomalous=self.in_incident,
             acceptance=self._acceptance,
-            confidence=self.identity.summary()[1],
-            on_trial=self.identity.is_on_trial,
+            confidence=identity.summary()[1],
+            on_trial=identity.state == State.ON_TRIAL,
             routes=self.tracker.is_router,
             is_new_router=self.tracker.is_new_router,
             incident=self.incident,
             change=self.change,
+            known_as=self._name(identity.label) or self._name(identity.candidates.own_label),
+            trouble=self._trouble(),
         )
+
+    @property
+    def learnt(self) -> Learnt | None:
+        unit = self.tracker.learner.unit
+        return None if unit is None else Learnt(self._name(unit.label), unit.stored())
+
+    def _trouble(self) -> Trouble:
+        time = self._troubled_at
+        if self.in_incident or self.identity.is_changed:
+            time = self.last_time or time
+        elif not time or self.last_time - time > TROUBLE_KEPT:
+            return Trouble()
+        return Trouble(self.tracker.learner.surprises(), self.tracker.peaks(), time)
 
     @property
     def in_incident(self) -> bool:
@@ -81,21 +122,8 @@ class Device:
     def last_time(self) -> int:
         return self.sender.last_time if self.sender else 0
 
-    @property
-    def peaks(self) -> Mapping[str, int]:
-        return self.tracker.peaks()
-
-    def class_of(self, label: str | None) -> str | None:
-        """What the model calls a class of an earlier one, which it may have merged or may lack."""
-        merged = self._model.about.get("merges", {}).get(label)
-        return next((each for each in (label, merged) if each in self._model.labels), None)
-
-    def habits_of(self, label: str) -> Habits:
-        """With what the owner has accepted of this unit."""
-        return self._habits[self._model.labels.index(label)]
-
     def verdict(self) -> Verdict:
-        sender, status = self.sender, self.identity.status
+        sender, status = self.sender, STATUSES[self.identity.state]
         if status is not Status.KNOWN and self._passes_for_router(status):
             status = Status.ROUTER
         guess, confidence, novelty = (None, 0.0, 0.0) if status is Status.ROUTER else self.identity.summary()
@@ -117,7 +145,7 @@ class Device:
         if self.tracker.is_router or self.sender is None:
             return self.tracker.is_router
         columns = self.sender.columns
-        is_only_candidate = self.sender.forwarded and status is Status.UNDECIDED and not columns.has_router
+        is_only_candidate = self.sender.forwarded and status is not Status.UNKNOWN and not columns.has_router
         return not self.in_incident and bool(is_only_candidate or columns.seems_to_route(self.sender.slot))
 
     def take(self, finding: Finding, number: int, time: int, peer: Callable[[], str | None]) -> Event:
@@ -131,26 +159,37 @@ class Device:
             self._announced = incident = describe_incident(what.figures, since, self._addresses)
             return replace(event, reason=incident.reason, incident=incident)
         if isinstance(what, Recovery):
+            self._troubled_at = self._troubled_at if what.figures is None else time
             ended, self._announced = self._describe(what.figures), None
             reason = describe_recovery(what.quiet_minutes, ended)
             return replace(event, type=EventType.RECOVERED, reason=reason, incident=ended)
         assert isinstance(what, Change)
-        return self._take_change(replace(event, type=what.type), self._name(what.previous))
+        return self._take_change(replace(event, type=what.type), what, finding.label)
 
-    def _take_change(self, event: Event, previous: str | None) -> Event:
-        if self.change is not None and self._is_same_product(event.label, self.class_of(self.change.was)):
-            ended, self.change = self.change, None
-            reason = f"behaves like {event.label} again"
-            return replace(event, type=EventType.RECOVERED, reason=reason, incident=ended)
-        if event.type is not EventType.IDENTITY_CHANGED:
-            return replace(event, reason=previous and f"first taken for {previous}")
-        was, since = (self.change.was, self.change.since) if self.change else (previous, event.time)
-        reason = f"was {was}, and now behaves like {event.label or 'no known device'}"
-        self.change = Incident(Cause.IDENTITY_CHANGED, since, reason, was=was)
-        return replace(event, reason=reason, incident=self.change)
-
-    def _is_same_product(self, one: str | None, other: str | None) -> bool:
-        return bool(one and other and (one == other or self.habits_of(one).is_twin(self.habits_of(other))))
+    def _take_change(self, event: Event, change: Change, label: int) -> Event:
+        previous = self._name(change.previous)
+        if event.type is EventType.RECOVERED:
+            ended, self.change, self._troubled_at = (
+                self.change,
+                None,
+                0,
+            )  # What was noted is the other device's.
+            if ended is None:  # An earlier release kept no incident for it.
+                return replace(event, type=EventType.IDENTIFIED)
+            return replace(event, reason=f"behaves like {event.label or 'itself'} again", incident=ended)
+        if event.type is EventType.IDENTITY_CHANGED:
+            was, since = (self.change.was, self.change.since) if self.change else (previous, event.time)
+            now = f"now behaves like {event.label or 'no known device'}"
+            reason = (
+                f"was {was}, and {now}" if was else "now sends from another network stack than the one learnt"
+            )
+            self.change = Incident(Cause.IDENTITY_CHANGED, since, reason, was=was)
+            return replace(event, reason=reason, incident=self.change)
+        if change.product is not None:
+            return replace(event, reason=f"the same product as {format_id(change.product)}")
+        if label == SELF_TAUGHT:
+            return replace(event, reason="its traffic has settled")
+        return replace(event, reason=previous and f"first taken for {previous}")
 
     def _describe(self, figures: Figures | None) -> Incident | None:
         if figures is None:
@@ -166,4 +205,4 @@ class Device:
         )
 
     def _name(self, label: int | None) -> str | None:
-        return None if label is None or label == NONE else self._model.labels[label]
+        return self._classes.name_of(label)

@@ -1,6 +1,7 @@
 """What the gateway tells its owner."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ if TYPE_CHECKING:  # The compiled module imports this one, before anything needs
 
 class Status(StrEnum):
     UNDECIDED = "undecided"
+    LEARNING = "learning"
     KNOWN = "known"
     UNKNOWN = "unknown"
     ROUTER = "router"
@@ -25,6 +27,7 @@ class EventType(StrEnum):
     RECOVERED = "recovered"
     OUTAGE = "outage"
     OUTAGE_ENDED = "outage_ended"
+    HOME_LEARNT = "home_learnt"
 
     @property
     def severity(self) -> str:
@@ -34,8 +37,8 @@ class EventType(StrEnum):
 
 
 ALERTS = EventType.UNKNOWN_DEVICE, EventType.IDENTITY_CHANGED, EventType.ANOMALY
-INTERNET = "internet"
-"""The id of the events that are about no device."""
+INTERNET, HOME = "internet", "home"
+"""The ids of the events that are about no device."""
 
 
 class Cause(StrEnum):
@@ -88,6 +91,10 @@ class Event:
     def severity(self) -> str:
         return self.type.severity
 
+    @property
+    def is_about_a_device(self) -> bool:
+        return self.id not in (INTERNET, HOME)
+
     def to_json(self) -> dict[str, Any]:
         fields = {"time": format_time(self.time), "type": str(self.type), "id": self.id, "label": self.label}
         optional = (self.incident.to_json() if self.incident else {}) | {
@@ -95,6 +102,17 @@ class Event:
             "name": self.name,
         }
         return fields | {"severity": self.severity} | {key: each for key, each in optional.items() if each}
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """How a device departed from its profile in its latest incident, in case its owner accepts that."""
+
+    surprises: Sequence[int] = field(default_factory=list)
+    """Tokens that the profile lacks."""
+    peaks: Mapping[str, int] = field(default_factory=dict)
+    time: int = 0
+    """When it was last in trouble."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +131,9 @@ class Belief:
     incident: Incident | None = None
     """What is known of the one that `anomalous` says is open."""
     change: Incident | None = None
+    known_as: str | None = None
+    """Its class, also after another device has made it `unknown`."""
+    trouble: Trouble = field(default_factory=Trouble)
 
 
 @dataclass(frozen=True)

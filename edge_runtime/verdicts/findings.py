@@ -30,6 +30,8 @@ class Figures(NamedTuple):
 class Change(NamedTuple):
     type: EventType
     previous: int
+    product: int | None
+    """The key of the unit that it is another of."""
 
 
 class Onset(NamedTuple):

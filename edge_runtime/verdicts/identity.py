@@ -1,115 +1,97 @@
-"""Who a sender is: `undecided`, `known` or `unknown`, with forgetting and hysteresis.
+"""Who a sender is. It keeps the windows, asks `signals` what they say, and moves as `states` allows.
 
-Only a packet whose row is new to the open window, or that ends a wait, can change anything. That makes the
+Only a packet whose row is new to an open window, or that ends a wait, can change anything. That makes the
 cost independent of repeats.
 """
 
 import cython
 
 from edge_runtime.capture.frames import NANOSECONDS
-from edge_runtime.compiling.types import NEVER, NONE, Floats, bint, i64
+from edge_runtime.compiling.types import NEVER, NONE, SELF_TAUGHT, Floats, bint, i64
 from edge_runtime.connections.marks import OFFLINE
-from edge_runtime.model.profile import FITS, Fit, Profile
-from edge_runtime.verdicts.events import EventType, Status
-from edge_runtime.verdicts.rules import (
-    fits,
-    fits_surely,
-    is_a_sibling,
-    is_all_familiar,
-    is_another_class,
-    is_another_stack,
-    is_hopeless,
-    is_strange,
-    is_taken_over,
-)
+from edge_runtime.learning.unit import UnitProfile
+from edge_runtime.model.profile import FITS, Profile
+from edge_runtime.parsing.clock import HOUR
+from edge_runtime.verdicts.catalogue import Candidates, Catalogue
+from edge_runtime.verdicts.events import EventType
 from edge_runtime.verdicts.sightings import Sighting
-from edge_runtime.verdicts.window import FitCache, Window
+from edge_runtime.verdicts.signals import (
+    ENOUGH,
+    TOO_LITTLE,
+    among_classes,
+    is_a_sibling,
+    is_hopeless,
+    may_be_a_product,
+    of_inquiry,
+    product_of,
+    rejects,
+)
+from edge_runtime.verdicts.states import Signal, State, transition
+from edge_runtime.verdicts.window import Window
 
-HOUR = 3600 * NANOSECONDS
 LONGEST_WINDOW = 24 * HOUR
-SURE_AFTER = 300 * NANOSECONDS
-"""From then on at the latest, odd traffic is the device misbehaving and not a mistake of ours."""
-LASTING = 30 * NANOSECONDS
 PAUSE = NANOSECONDS // 5
-
-NOT_YET, IF_STRANGE, HEARD_ENOUGH, IF_NOVEL = range(4)
-"""On what grounds a sender may be called unknown. `HEARD_ENOUGH` rejects as `IF_STRANGE` does. From there on,
-a sender that says little can get a label."""
 
 
 @cython.cclass
 class Identity:
     """The window gathers evidence until a verdict is sure, and is then forgotten within the hour.
 
-    From then on, a packet that misfits opens an inquiry: a window of its own, free of what the device
-    said before, which ends in a new identity or is dropped. A stranger is judged afresh in windows that
-    double from an hour to a day.
-
-    A sender that says little, all of it familiar, gets a label on trial: until it has shown a fair part of
-    the class's habits, it is rejected as readily as an undecided one.
+    From then on, a packet that misfits opens an inquiry: a window of its own, free of what the device said
+    before, which ends in a new identity or is dropped. A sender without a class is judged afresh in windows
+    that double from an hour to a day.
     """
 
+    state: i64
     label: i64
-    """`NONE` unless it is known."""
-    is_stranger: bint
-    profiles: list[Profile]
-    _profile: Profile
-    """The label's, while it has one."""
-    _fits: FitCache
-    _asks_every_class: bint
+    """A class, `SELF_TAUGHT`, or before `ON_TRIAL` `NONE`."""
+    previous: i64
+    """The label before its latest event."""
+    profile: Profile
+    """The label's."""
+    is_changed: bint
+    """Another device has taken the place of the one that `candidates.own` describes."""
+    is_computer: bint
+    product: UnitProfile | None
+    """The unit that it has just been found to be another of."""
+    candidates: Candidates
+    _catalogue: Catalogue
     _sure_at: i64
     _review_at: i64
     _window_length: i64
     _window: Window | None
     _next_window_at: i64
-    """A stranger whose window was hopeless has none until that one would have expired."""
     _inquiry: Window | None
     _dropped: Window | None
     """The last inquiry that came to nothing. Some devices have one every few packets, so it is used again."""
     _closed: tuple[int | None, float, float]
     # Of the packet at hand.
     _clock: i64
-    _rejection: i64
+    _heard: i64
     _after_pause: bint
 
-    def __init__(self, profiles: list[Profile], fit_cache: FitCache, asks_every_class: bint) -> None:
-        """A network that does not read the habits' tokens may guess a class that fits worse than another.
+    def __init__(self, catalogue: Catalogue, blank: Profile) -> None:
+        self._catalogue, self.candidates, self.profile = catalogue, Candidates(catalogue, blank), blank
+        self.state, self.label, self.is_changed, self.is_computer = State.UNDECIDED, NONE, False, False
+        self._sure_at, self._review_at, self._window_length, self._next_window_at = 0, NEVER, HOUR, 0
+        self._window = self._inquiry = self._dropped = self.product = None
+        self._closed, self._clock, self._heard = (None, 0.0, 0.0), 0, TOO_LITTLE
 
-        Then `asks_every_class` keeps its wrong guess from making a stranger of a known device.
-        """
-        self.profiles = profiles
-        self._asks_every_class = asks_every_class
-        self.label = NONE
-        self.is_stranger = False
-        self._fits = fit_cache
-        self._sure_at, self._review_at, self._window_length = 0, NEVER, HOUR
-        self._next_window_at = 0
-        self._window = self._inquiry = self._dropped = None
-        self._closed, self._clock, self._rejection = (None, 0.0, 0.0), 0, NOT_YET
+    def assume(self, state: int, label: int, confidence: float) -> None:
+        """Start from a verdict that was reached earlier."""
+        self.state, self.label, self.profile = state, label, self.candidates.profile(label)
+        self._closed = (label, confidence, 0.0) if label >= 0 else (None, 0.0, 0.0)
 
-    @property
-    def status(self) -> Status:
-        return (
-            Status.UNKNOWN if self.is_stranger else Status.UNDECIDED if self.label == NONE else Status.KNOWN
-        )
-
-    @property
-    def is_on_trial(self) -> bool:
-        return self._is_on_trial()
-
-    def assume(self, label: int | None, confidence: float = 0.0, *, on_trial: bool = False) -> None:
-        """Start from a verdict that was reached earlier. No label means a stranger."""
-        self._set_label(NONE if label is None else label)
-        self._sure_at = NEVER if on_trial else 0
-        self._closed = label, confidence, 0.0
+    @cython.ccall
+    def adopt(self, label: i64, own: Profile) -> None:
+        self.candidates.own_label, self.candidates.own = label, own
+        self.profile = self.candidates.profile(self.label)
 
     def summary(self) -> tuple[int | None, float, float]:
         """Return the best guess, the confidence in it, and the novelty against it."""
-        return (
-            self._closed
-            if self._window is None or not self._window.rows
-            else self._window.summary(self.label)
-        )
+        if self._window is None or not self._window.rows:
+            return self._closed
+        return self._window.summary(self.label)
 
     def weigh(self, evidence: Floats) -> None:
         """Count a sample that no packet completed. It takes effect with the next packet."""
@@ -117,81 +99,29 @@ class Identity:
             self._window.weigh(evidence, 0)
 
     @cython.cfunc
-    def _set_label(self, label: i64) -> None:
-        self.label, self.is_stranger = label, label == NONE
-        if label != NONE:
-            self._profile = self.profiles[label]
-
-    @cython.cfunc
     @cython.inline
-    def is_undecided(self) -> bint:
-        return self.label == NONE and not self.is_stranger
-
-    @cython.cfunc
-    @cython.inline
-    def _is_sure(self) -> bint:
-        return self.label != NONE and self._clock >= self._sure_at
-
-    @cython.cfunc
-    @cython.inline
-    def _is_on_trial(self) -> bint:
-        return self.label != NONE and self._sure_at == NEVER
-
-    @cython.cfunc
-    @cython.inline
-    def is_moved_by(self, seen: Sighting, rejection: i64) -> bint:
+    def is_moved_by(self, seen: Sighting, heard: i64) -> bint:
         """Take in a packet's time. Return whether it could change anything, and so is for `judge`."""
-        lifts_ban: bint = rejection > self._rejection
+        has_grown: bint = heard > self._heard
         self._after_pause = seen.clock - self._clock >= PAUSE
-        self._clock, self._rejection = seen.clock, rejection
+        self._clock, self._heard = seen.clock, heard
         self._expire()
         has_room: bint = self._window is not None and not self._window.is_full
-        if self.is_stranger and not has_room:
+        if self.state in (State.STRANGER, State.LEARNING) and not has_room:
             return False
-        is_sure = self._is_sure()
-        if is_sure and self._inquiry is None:
-            if seen.compared_with(self._profile) != FITS and not (
-                seen.marks & OFFLINE or seen.only_answers()
-            ):
-                if not has_room or lifts_ban or (self._window is not None and self._window.would_take(seen)):
+        if self.state == State.SURE and self._inquiry is None:
+            if seen.compared_with(self.profile) != FITS and not (seen.marks & OFFLINE or seen.only_answers()):
+                if not has_room or has_grown or (self._window is not None and self._window.would_take(seen)):
                     self._open_inquiry()
             elif not has_room:
                 return False
 
-        ends_wait: bint = self._after_pause if self.label != NONE and not is_sure else lifts_ban
+        ends_wait: bint = self._after_pause if self.state in (State.ON_TRIAL, State.LIKELY) else has_grown
         if seen.clock >= self._review_at:
             ends_wait, self._review_at = ends_wait or self._inquiry is not None, NEVER
         if self._inquiry is not None:
             return ends_wait or self._inquiry.would_take(seen)
         return ends_wait or (self._window is not None and self._window.would_take(seen))
-
-    @cython.cfunc
-    def _open_inquiry(self) -> None:
-        if self._dropped is None:
-            self._inquiry = Window(self.profiles, self._fits, self._clock + HOUR)
-        else:
-            self._dropped.reopen(self._clock + HOUR)
-            self._inquiry, self._dropped = self._dropped, None
-        self._review_at = self._clock + LASTING
-
-    @cython.cfunc
-    @cython.inline
-    def _expire(self) -> None:
-        if self._inquiry is not None and self._clock >= self._inquiry.expires:
-            self._inquiry = None
-        if self._window is not None and self._clock >= self._window.expires:
-            if (self.is_undecided() or self._is_on_trial()) and not self._window.is_full:
-                self._window.expires = self._clock + HOUR  # A quiet device needs all that it has said.
-                return
-            self._close_window()
-        needs_one: bint = self.label == NONE or self._is_on_trial()
-        if self._window is None and needs_one and self._clock >= self._next_window_at:
-            self._window = Window(self.profiles, self._fits, self._clock + self._window_length)
-
-    @cython.cfunc
-    def _close_window(self) -> None:
-        self._closed, self._window, self._sure_at = self.summary(), None, 0
-        self._window_length = min(2 * self._window_length, LONGEST_WINDOW)
 
     @cython.cfunc
     def judge(self, seen: Sighting, in_incident: bint) -> EventType | None:
@@ -205,86 +135,142 @@ class Identity:
                 return event
         if window is None:
             return None
-        if self.label == NONE:
-            return self._judge_unlabelled(window)
-        if is_a_sibling(window, self.label):
-            return self._become(window, window.leader, EventType.IDENTIFIED)
-        if self._is_sure():
+        if self.label >= 0 and is_a_sibling(window, self._catalogue, self.label):
+            return self.move(Signal.SIBLING, window.leader, window)
+        if self.state in (State.ON_TRIAL, State.LIKELY):
+            return self._judge_unsure(window, in_incident)
+        return None if self.label >= 0 else self._seek_label(window)
+
+    @cython.cfunc
+    def move(self, signal: i64, label: i64, window: Window | None) -> EventType | None:
+        """The one place where the state changes."""
+        state, event = transition(self.state, signal)
+        if state == State.LIKELY and self.state != State.LIKELY:
+            self._sure_at = self._clock + self._catalogue.policy.sure_after
+        self.state = state
+        if event is None:
             return None
-        own = window.fit(self.label)
-        if fits_surely(own):
-            self._sure_at = self._clock
-        elif self._is_on_trial() and fits(own):
-            self._sure_at = self._clock + SURE_AFTER
-        # A flood looks strange too, so the label holds until a pause, by when a flood has raised an anomaly.
-        elif self._after_pause and self._disowns(own) and self._disowns(window.fit(window.leader)):
-            if in_incident:
-                self._window, self._sure_at = None, self._clock
-            elif self._rejection != NOT_YET:
-                return self._become(window, NONE, EventType.UNKNOWN_DEVICE)
+        self.previous = self.label
+        self.label, self.profile, self._inquiry = label, self.candidates.profile(label), None
+        if window is not None:
+            self._closed = window.summary(label)
+            window.expires = window.expires if label == NONE else self._clock + HOUR
+        own = self.candidates.own
+        if self.is_changed and label != NONE and (self.profile is own or self.profile.is_twin(own)):
+            self.is_changed = False
+            return EventType.RECOVERED
+        self.is_changed = self.is_changed or event is EventType.IDENTITY_CHANGED
+        return event
+
+    @cython.cfunc
+    def _open_inquiry(self) -> None:
+        if self._dropped is None:
+            self._inquiry = Window(self.candidates, self._clock + HOUR)
+        else:
+            self._dropped.reopen(self._clock + HOUR)
+            self._inquiry, self._dropped = self._dropped, None
+        self._review_at = self._clock + self._catalogue.policy.lasting
+
+    @cython.cfunc
+    @cython.inline
+    def _expire(self) -> None:
+        if self.state == State.LIKELY and self._clock >= self._sure_at:
+            self.move(Signal.CONFIRMED, self.label, None)
+        if self._inquiry is not None and self._clock >= self._inquiry.expires:
+            self._inquiry = None
+        if self._window is not None and self._clock >= self._window.expires:
+            if self.state in (State.UNDECIDED, State.ON_TRIAL) and not self._window.is_full:
+                self._window.expires = self._clock + HOUR  # A quiet device needs all that it has said.
+                return
+            self._close_window()
+        if self._window is None and self._clock >= self._next_window_at and self._needs_window():
+            self._window = Window(self.candidates, self._clock + self._window_length)
+
+    @cython.cfunc
+    @cython.inline
+    def _needs_window(self) -> bint:
+        if self.state in (State.LEARNING, State.SURE):
+            return self.label < 0 and len(self._catalogue.classes) != 0
+        return self.state != State.LIKELY
+
+    @cython.cfunc
+    def _close_window(self) -> None:
+        self._closed, self._window = self.summary(), None
+        self._window_length = min(2 * self._window_length, LONGEST_WINDOW)
+        self.move(Signal.CONFIRMED, self.label, None)
+
+    @cython.cfunc
+    def _seek_label(self, window: Window) -> EventType | None:
+        """Only an undecided sender gets one without fitting it surely."""
+        catalogue, is_undecided = self._catalogue, self.state == State.UNDECIDED
+        if self._is_back(window):
+            return self.move(Signal.FITS, SELF_TAUGHT, window)
+        if window.leader == NONE:
+            return self._seek_product(window) if self.label == NONE else None
+        if is_undecided:
+            signal = among_classes(window, catalogue, self._heard)
+            if signal == Signal.NOTHING:
+                return None
+            return self.move(signal, NONE if signal == Signal.FITS_NOTHING else window.leader, window)
+        if catalogue.policy.fits_surely(window.fit(window.leader)) and window.has_evidence:
+            return self.move(Signal.FITS, window.leader, window)
+        if is_hopeless(window):
+            self._next_window_at = window.expires
+            self._close_window()
         return None
 
     @cython.cfunc
-    def _rejects(self, fit: Fit) -> bint:
-        return (self._rejection == IF_NOVEL and fit.excess() > 1) or (
-            self._rejection != NOT_YET and is_strange(fit)
-        )
-
-    @cython.cfunc
-    def _disowns(self, fit: Fit) -> bint:
-        return self._rejects(fit) if self._is_on_trial() else is_strange(fit)
-
-    @cython.cfunc
-    def _judge_unlabelled(self, window: Window) -> EventType | None:
-        fit = window.fit(window.leader)
-        if (fits_surely(fit) if self.is_stranger else fits(fit)) and window.has_evidence:
-            return self._become(window, window.leader, EventType.IDENTIFIED)
-        if self.is_stranger:
-            if is_hopeless(window):
-                self._next_window_at = window.expires
-                self._close_window()
-            return None
-        if self._rejection >= HEARD_ENOUGH and is_all_familiar(window):
-            event = self._become(window, window.leader, EventType.IDENTIFIED)
-            self._sure_at = NEVER
-            return event
-        if not self._rejects(fit):
-            return None
-        for other in range(len(self.profiles) if self._asks_every_class else 0):
-            if not self._rejects(window.fit(other)):
+    def _seek_product(self, window: Window) -> EventType | None:
+        is_undecided: bint = self.state == State.UNDECIDED
+        if not (self.is_computer or self.is_changed):
+            if self._heard >= ENOUGH:
+                self.product = product_of(window, self._catalogue, not is_undecided)
+            if self.product is not None:
+                return self.move(Signal.FITS, SELF_TAUGHT, window)
+            if is_undecided and may_be_a_product(window, self._catalogue, self._heard):
                 return None
-        return self._become(window, NONE, EventType.UNKNOWN_DEVICE)
+        is_due: bint = is_undecided and self._heard != TOO_LITTLE
+        return self.move(Signal.FITS_NOTHING, NONE, window) if is_due else None
+
+    @cython.cfunc
+    def _is_back(self, window: Window) -> bint:
+        """For a self-taught device. The evidence finds one with a class."""
+        is_awaited: bint = self.is_changed and self.candidates.own_label == SELF_TAUGHT
+        return is_awaited and self._catalogue.policy.fits_surely(window.fit(SELF_TAUGHT))
+
+    @cython.cfunc
+    def _judge_unsure(self, window: Window, in_incident: bint) -> EventType | None:
+        policy, own = self._catalogue.policy, window.fit(self.label)
+        if policy.fits_surely(own):
+            return self.move(Signal.CONFIRMED, self.label, None)
+        if self.state == State.ON_TRIAL and policy.fits(own):
+            return self.move(Signal.FITS, self.label, None)
+        # A flood looks strange too, so the label holds until a pause, by when a flood has raised an anomaly.
+        if not self._after_pause:
+            return None
+        for label in (self.label, window.leader if self.label >= 0 else self.label):
+            fit = window.fit(label)
+            if not (
+                rejects(policy, fit, self._heard) if self.state == State.ON_TRIAL else policy.is_strange(fit)
+            ):
+                return None
+        if in_incident:
+            self._window = None
+            return self.move(Signal.CONFIRMED, self.label, None)
+        return None if self._heard == TOO_LITTLE else self.move(Signal.FITS_NOTHING, NONE, window)
 
     @cython.cfunc
     def _judge_inquiry(self, inquiry: Window, in_incident: bint) -> EventType | None:
-        own = inquiry.fit(self.label)
+        policy, own = self._catalogue.policy, inquiry.fit(self.label)
         if own.excess() <= 1:
-            if fits(own):
+            if policy.fits(own):
                 self._inquiry, self._dropped = None, inquiry
             return None
-        label, fit = inquiry.leader, inquiry.fit(inquiry.leader)
-        if is_another_class(inquiry, self.label):
-            if is_taken_over(own):
-                event = EventType.IDENTITY_CHANGED
-            elif self._window is None and fits_surely(fit):
-                event = EventType.IDENTIFIED
-            else:
-                return None
-        else:
-            lasting: bint = self._clock >= inquiry.expires - HOUR + LASTING and not in_incident
-            if not (is_taken_over(own) and is_strange(fit) and is_another_stack(own, lasting=lasting)):
-                return None
-            event, label = EventType.IDENTITY_CHANGED, NONE
+        has_lasted: bint = self._clock >= inquiry.expires - HOUR + policy.lasting and not in_incident
+        signal, label = of_inquiry(inquiry, self.candidates, self.label, has_lasted), inquiry.leader
+        if self._is_back(inquiry):
+            signal, label = Signal.OTHER_CLASS, SELF_TAUGHT
+        if signal == Signal.NOTHING or (signal == Signal.MISTAKEN and self._window is not None):
+            return None
         self._window, self._window_length = inquiry, HOUR
-        self._sure_at = self._clock + SURE_AFTER
-        return self._become(inquiry, label, event)
-
-    @cython.cfunc
-    def _become(self, window: Window, label: i64, event: EventType) -> EventType:
-        if self.label == NONE:
-            self._sure_at = self._clock + SURE_AFTER
-        self._set_label(label)
-        self._inquiry, self._closed = None, window.summary(label)
-        if label != NONE:
-            window.expires = self._clock + HOUR
-        return event
+        return self.move(signal, NONE if signal == Signal.OTHER_STACK else label, inquiry)

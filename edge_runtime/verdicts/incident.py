@@ -6,6 +6,7 @@ Its time is the network's count of minutes, so it also ends for a device that ha
 import cython
 
 from edge_runtime.compiling.types import NONE, bint, i64
+from edge_runtime.parsing.clock import LONG_AGO
 from edge_runtime.verdicts.meters import Meter
 
 QUIET = 5
@@ -14,7 +15,6 @@ RELAPSE, PATIENCE_FACTOR, LONGEST_QUIET = 120, 4, 320
 """One that returns this soon must stay away that many times longer, so on-and-off trouble soon merges."""
 ONE_ATTACK = 2
 """An attack passes several limits within this long. A graver one that is passed later is news."""
-LONG_AGO = -(1 << 62)
 
 
 @cython.cclass

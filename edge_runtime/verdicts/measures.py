@@ -33,6 +33,9 @@ MISFITS = Measure("misfits", "unfamiliar packets", 3600, 95, Cause.UNFAMILIAR_TR
 MEASURES = PACKETS, CONNECTIONS, PEERS, NEW_PORTS, TO_NEW_PORTS, MISFITS
 """Those for which a class has limits."""
 UNFAMILIAR = TO_NEW_PORTS, MISFITS
+FAMILIARITY = NEW_PORTS, *UNFAMILIAR
+"""Those that depend on a profile."""
+NO_LIMITS = {each.name: 0 for each in MEASURES}
 
 SILENT_PEERS = PEERS._replace(noun="hosts that did not answer")
 SILENT_PORTS = NEW_PORTS._replace(noun="ports that did not answer")

@@ -28,6 +28,8 @@ class Sighting:
     """Rows of points against each class."""
     departs: U8s
     """For each packet: it misfits its sender's class, or is part of a flood."""
+    is_usual: U8s
+    """For each packet: its sender belongs here, and it is part of no trouble."""
     _sample_of: U32s
     _sample: i64
     _keys: U64s
@@ -35,6 +37,7 @@ class Sighting:
     _doubtful: U8s
     _compared_with: U64s
     _comparisons: U8s
+    _told_to: U64s
 
     def __init__(
         self, scan: Scan, sample_of: U32s, keys: U64s, scored: Offsets, evidence: Floats, doubtful: U8s
@@ -46,7 +49,8 @@ class Sighting:
         self._scored = scored
         self.evidence = evidence
         self._doubtful = doubtful
-        self.departs = zeros("B", scan.count)
+        self.departs, self.is_usual = zeros("B", scan.count), zeros("B", scan.count)
+        self._told_to = zeros("Q", scan.rows.count)
         self._compared_with, self._comparisons = zeros("Q", scan.rows.count), zeros("B", scan.rows.count)
 
     @cython.cfunc
@@ -54,6 +58,20 @@ class Sighting:
     def move_to(self, at: i64) -> None:
         self.at, self.clock, self.row = at, self.scan.clock[at], self.scan.row[at]
         self._sample, self.marks = self._sample_of[at], self.scan.marks[at]
+
+    @cython.cfunc
+    def time(self) -> i64:
+        """The packet's, but for any step of the clock since its sender's first."""
+        return self.scan.senders.columns.first_time[self.scan.slot[self.at]] + self.clock
+
+    @cython.cfunc
+    @cython.inline
+    def is_news_to(self, reader: u64) -> bint:
+        """Spares a reader most repeats of a row. Each has a number that no other has."""
+        if self._told_to[self.row] == reader:
+            return False
+        self._told_to[self.row] = reader
+        return True
 
     @cython.cfunc
     @cython.inline

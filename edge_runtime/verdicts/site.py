@@ -4,10 +4,10 @@ import cython
 
 from edge_runtime.compiling.types import NEVER, NONE, bint, i64
 from edge_runtime.connections.notices import News, Notice
+from edge_runtime.parsing.clock import LONG_AGO
 from edge_runtime.parsing.senders import SENDER_SLOTS
 from edge_runtime.verdicts.events import EventType
 from edge_runtime.verdicts.findings import Finding, Outage
-from edge_runtime.verdicts.incident import LONG_AGO
 from edge_runtime.verdicts.measures import FORGED, RELAYED
 from edge_runtime.verdicts.sightings import Sighting
 from edge_runtime.verdicts.tracker import Tracker
@@ -32,15 +32,25 @@ class Site:
         self.minute, self.trackers, self.in_incident = 0, [None] * SENDER_SLOTS, {}
         self._routed_since, self.is_resumed = NEVER, False
 
-    def assume_routed(self) -> None:
-        self._routed_since = LONG_AGO
-
-    def forget(self, tracker: Tracker, slot: int) -> None:
-        self.trackers[slot] = None
+    def resume(self, tracker: Tracker, incident: tuple[int, int] | None) -> None:
+        """Take in a sender from earlier, with the packets and the gravity of any incident that is open."""
+        self.is_resumed = True
         self.in_incident.pop(tracker.key, None)
+        if incident is not None:
+            tracker.incident.resume(self.minute, *incident)
+            self.in_incident[tracker.key] = tracker
         if tracker.is_router:
-            routers = [each for each in self.trackers if each is not None and each.is_router]
-            self._routed_since = self._routed_since if routers else NEVER
+            self._routed_since = LONG_AGO
+
+    def forget(self, tracker: Tracker, slot: int | None) -> None:
+        """One that has not been heard has no slot."""
+        self.in_incident.pop(tracker.key, None)
+        if slot is not None:
+            self.trackers[slot] = None
+            if tracker.is_router and not [
+                each for each in self.trackers if each is not None and each.is_router
+            ]:
+                self._routed_since = NEVER
 
     def track(self, seen: Sighting) -> list[Finding]:
         """Go through a batch's packets and notices, in the order of their frames."""
@@ -56,9 +66,13 @@ class Site:
     @cython.ccall
     def pass_minute(self, position: i64, findings: list[Finding]) -> None:
         self.minute += 1
+        tracker: Tracker | None
+        for slot in range(len(self.trackers) if self.minute % 60 == 0 else 0):
+            tracker = self.trackers[slot]
+            if tracker is not None:
+                tracker.pass_hour(position, self.minute, findings)
         if not self.in_incident:
             return
-        tracker: Tracker
         for tracker in list(self.in_incident.values()):
             if tracker.incident.is_open and tracker.incident.is_over(self.minute):
                 tracker.recover(position, self.minute, findings)

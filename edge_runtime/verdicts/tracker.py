@@ -1,36 +1,36 @@
-"""Putting each packet to its sender's identity, and to its detectors."""
+"""Putting each packet to its sender's identity, detectors and learner."""
 
 import cython
 
 from edge_runtime.capture.frames import NANOSECONDS
-from edge_runtime.compiling.types import NONE, bint, i64
+from edge_runtime.compiling.types import NONE, SELF_TAUGHT, bint, i64
 from edge_runtime.connections.marks import (
     ACTS_AS_ROUTER,
     ANSWERS,
     ECHOES,
+    FROM_COMPUTER,
     IS_FIRST,
     SEEMS_TO_ROUTE,
     TO_GROUP,
     TWO_WAY,
 )
-from edge_runtime.model.profile import Profile
+from edge_runtime.learning.learner import Learner
+from edge_runtime.model.profile import FITS, Profile
+from edge_runtime.parsing.clock import LONG_AGO
 from edge_runtime.parsing.transport import DNS_PORT
 from edge_runtime.verdicts.anomalies import AnomalyDetector
 from edge_runtime.verdicts.events import EventType
 from edge_runtime.verdicts.findings import Change, Figures, Finding, Onset, Recovery
-from edge_runtime.verdicts.identity import HEARD_ENOUGH, IF_NOVEL, IF_STRANGE, NOT_YET, PAUSE, Identity
-from edge_runtime.verdicts.incident import LONG_AGO, IncidentState
+from edge_runtime.verdicts.identity import PAUSE, Identity
+from edge_runtime.verdicts.incident import IncidentState
 from edge_runtime.verdicts.measures import FORGED, UNFAMILIAR, Measure
 from edge_runtime.verdicts.meters import Meter
+from edge_runtime.verdicts.policy import Policy
 from edge_runtime.verdicts.recent import RecentPackets
 from edge_runtime.verdicts.sightings import Sighting
+from edge_runtime.verdicts.signals import A_LITTLE, ENOUGH, OVERDUE, PLENTY, TOO_LITTLE
+from edge_runtime.verdicts.states import Signal, State
 
-MIN_PACKETS = 5
-"""Nobody is called a stranger on fewer."""
-ENOUGH_PACKETS = 12
-"""This many identify a sender even if they show few of its habits, so long as none is new."""
-PATIENT_PACKETS = 30
-"""A sender that still fits nothing after this many has few habits, so little novelty has to do."""
 WATCHED_AFTER = 16
 """No limit is lower, and made-up senders should cost no memory."""
 A_ROUTERS_JOB = ACTS_AS_ROUTER | ANSWERS | TO_GROUP
@@ -45,26 +45,29 @@ class Tracker:
 
     key: i64
     identity: Identity
+    learner: Learner
     incident: IncidentState
     is_router: bint
     is_new_router: bint
     """It forwards, and its owner has yet to accept that."""
     flagged_packets: i64
+    earlier_peaks: dict[str, int] | None
+    """Those of its latest incident that no detector holds any more."""
     _detector: AnomalyDetector | None
     _recent: RecentPackets | None
-    _earlier_peaks: dict[str, int] | None
-    """Those of its latest incident that a detector held before it was replaced."""
-    _widest: Profile
+    _policy: Policy
     _heard: i64
+    _heard_before: i64
     _judged: i64
     _served: i64
     _probed_at: i64
 
-    def __init__(self, key: int, identity: Identity, widest: Profile) -> None:
-        self.key, self.identity, self._widest, self.incident = key, identity, widest, IncidentState()
-        self._detector = self._recent = self._earlier_peaks = None
+    def __init__(self, key: int, identity: Identity, learner: Learner) -> None:
+        self.key, self.identity, self.learner, self.incident = key, identity, learner, IncidentState()
+        self._policy = identity.candidates.catalogue.policy
+        self._detector = self._recent = self.earlier_peaks = None
         self.is_router = self.is_new_router = False
-        self.flagged_packets = self._heard = self._judged = self._served = 0
+        self.flagged_packets = self._heard = self._heard_before = self._judged = self._served = 0
         self._probed_at = LONG_AGO
 
     def figures(self) -> Figures | None:
@@ -76,7 +79,7 @@ class Tracker:
 
     def peaks(self) -> dict[str, int]:
         """The highest counts over the limits, in its latest incident."""
-        peaks = dict(self._earlier_peaks or {})
+        peaks = dict(self.earlier_peaks or {})
         meter: Meter
         for meter in [] if self._detector is None else self._detector.meters():
             if meter.peak > peaks.get(meter.measure.name, 0):
@@ -89,19 +92,32 @@ class Tracker:
         self._heard += 1
         routes: bint = self.is_router or seen.marks & SEEMS_TO_ROUTE != 0
         identity = self.identity
+        if seen.marks & FROM_COMPUTER:
+            identity.is_computer = True
         if self._shows_identity(seen) and identity.is_moved_by(
-            seen, NOT_YET if routes else self._rejection(seen)
+            seen, TOO_LITTLE if routes else self._count(seen)
         ):
-            self._judge(seen, minute, findings)
+            self._report(
+                identity.judge(seen, self.incident.is_open), seen.scan.position[seen.at], minute, findings
+            )
         departs: bint = False
+        seen.comparison = FITS
         if identity.label != NONE or (
             self._heard > WATCHED_AFTER and not (routes and seen.marks & A_ROUTERS_JOB)
         ):
             if self._detector is None:
                 self._detector = self._new_detector()
-            departs = self._detector.observe(seen, self.incident)
+            departs = self._detector.observe(seen, identity.profile, self.incident)
             if self.incident.is_near_limit or self.incident.offends:
-                self._settle(seen, minute, findings)
+                self._weigh_incident(seen, minute, findings)
+        if self.incident.is_open or identity.is_changed:
+            self.learner.note(seen)
+        elif (
+            identity.state >= State.LEARNING
+            and not (routes and identity.label == NONE)
+            and self.learner.learn(seen)
+        ):
+            self._settle(seen.scan.position[seen.at], minute, findings)
         if departs:
             seen.departs[seen.at] = True
         self.flagged_packets += departs or seen.is_doubtful()
@@ -120,6 +136,8 @@ class Tracker:
     def announce(self, position: i64, findings: list[Finding]) -> None:
         figures = self.figures()
         assert figures is not None
+        if self.incident.has_just_opened and not self.identity.is_changed:
+            self.learner.begin_trouble()
         findings.append(
             Finding(self.key, position, self.identity.label, Onset(figures, self.incident.has_just_opened))
         )
@@ -130,23 +148,25 @@ class Tracker:
         findings.append(Finding(self.key, position, self.identity.label, recovery))
         self.incident.close(minute)
         # The incident's counts would leave the rest of the hour over the limits.
-        self._earlier_peaks, self._detector, self._recent = self.peaks(), None, None
+        self.earlier_peaks, self._detector, self._recent = self.peaks(), None, None
 
     @cython.cfunc
     def _new_detector(self) -> AnomalyDetector:
-        label = self.identity.label
-        return AnomalyDetector(
-            self._widest if label == NONE else self.identity.profiles[label], label != NONE
-        )
+        """A self-taught phone or computer does something new every day, so it is watched like a stranger."""
+        label, unit = self.identity.label, self.learner.unit
+        if label == NONE or (label == SELF_TAUGHT and unit is not None and unit.is_computer):
+            widest: Profile = self.learner.seed_for(NONE)
+            return AnomalyDetector(widest.limits, False, False)
+        return AnomalyDetector(self.identity.profile.limits, True, label == SELF_TAUGHT)
 
     @cython.cfunc
-    def _settle(self, seen: Sighting, minute: i64, findings: list[Finding]) -> None:
+    def _weigh_incident(self, seen: Sighting, minute: i64, findings: list[Finding]) -> None:
         if self._recent is None:
             self._recent = RecentPackets()
         if self.incident.is_telling:
             self._recent.add(seen)
         if self.incident.offends and not self.incident.is_open:
-            self._earlier_peaks = None
+            self.earlier_peaks = None
         if self.incident.settle(minute, seen.scan.weight[seen.at]):
             self.announce(seen.scan.position[seen.at], findings)
 
@@ -156,7 +176,7 @@ class Tracker:
         """A scan says what a sender is doing, and an echo what is done to it. Neither says who it is."""
         if seen.marks & ECHOES:
             return False
-        if not self.identity.is_undecided():
+        if self.identity.state != State.UNDECIDED:
             return True
         if seen.marks & (TWO_WAY | TO_GROUP):
             self._probed_at = LONG_AGO if seen.marks & TWO_WAY else self._probed_at
@@ -169,26 +189,43 @@ class Tracker:
         return not (is_another_probe or self.incident.is_open)
 
     @cython.cfunc
-    def _judge(self, seen: Sighting, minute: i64, findings: list[Finding]) -> None:
-        previous = self.identity.label
-        event = self.identity.judge(seen, self.incident.is_open)
+    def pass_hour(self, position: i64, minute: i64, findings: list[Finding]) -> None:
+        """A device that sleeps would else settle only when it next wakes."""
+        if self._heard == self._heard_before and not self.incident.is_open and self.learner.rest():
+            self._settle(position, minute, findings)
+        self._heard_before = self._heard
+
+    @cython.cfunc
+    def _settle(self, position: i64, minute: i64, findings: list[Finding]) -> None:
+        self._report(self.identity.move(Signal.SETTLED, SELF_TAUGHT, None), position, minute, findings)
+
+    @cython.cfunc
+    def _report(self, event: EventType | None, position: i64, minute: i64, findings: list[Finding]) -> None:
         if event is None:
             return
-        label = self.identity.label
-        findings.append(Finding(self.key, seen.scan.position[seen.at], label, Change(event, previous)))
+        identity, label, previous = self.identity, self.identity.label, self.identity.previous
+        change = Change(event, previous, None if identity.product is None else identity.product.key)
+        findings.append(Finding(self.key, position, label, change))
+        self.learner.follow_label()
         if label != previous and self._detector is not None:
-            self._earlier_peaks, self._detector = self.peaks(), None
+            self.earlier_peaks, self._detector = self.peaks(), None
+        if event is EventType.IDENTITY_CHANGED and not self.incident.is_open:
+            self.earlier_peaks = None
+            self.learner.begin_trouble()
         cause = self.incident.cause
         if event is not EventType.IDENTIFIED and cause is not None and cause.measure in UNFAMILIAR:
             self.incident.close(minute)  # Its traffic was unfamiliar because it is another device.
 
     @cython.cfunc
     @cython.inline
-    def _rejection(self, seen: Sighting) -> i64:
+    def _count(self, seen: Sighting) -> i64:
+        """Return how much of it has been heard."""
         self._judged += 1
         self._served += seen.marks & ACTS_AS_ROUTER != 0
-        sent = self._judged
+        sent, policy = self._judged, self._policy
         may_route: bint = self._served != 0 and sent - self._served <= ROUTER_PACKETS
-        if sent < MIN_PACKETS or (may_route and seen.clock < ROUTER_PATIENCE):
-            return NOT_YET
-        return IF_NOVEL if sent >= PATIENT_PACKETS else HEARD_ENOUGH if sent >= ENOUGH_PACKETS else IF_STRANGE
+        if sent < policy.least_packets or (may_route and seen.clock < ROUTER_PATIENCE):
+            return TOO_LITTLE
+        if sent < policy.plenty_packets:
+            return A_LITTLE if sent < policy.enough_packets else ENOUGH
+        return PLENTY if seen.clock < policy.sure_after else OVERDUE

@@ -24,7 +24,7 @@ device_argument = click.argument("device", metavar="ID")
 def inventory(state: Path | None, events: bool, as_csv: bool, as_json: bool) -> None:
     """List the devices that `iotid run` has seen, or change one.
 
-    It works while the service runs. Counts and last-seen times may then be five minutes old.
+    It works while the service runs. Counts and last-seen times may then be 15 minutes old.
     ID is a device's MAC, name, address or hostname.
 
     \b
@@ -41,6 +41,7 @@ def inventory(state: Path | None, events: bool, as_csv: bool, as_json: bool) -> 
     import json
 
     from edge_runtime.inventory.database import DamagedInventory, read_inventory
+    from edge_runtime.inventory.home import DISOWNING, describe_enrolment
     from edge_runtime.inventory.location import find_inventory
     from edge_runtime.inventory.salvage import describe_salvage, salvage
     from toolchain.printing import inventory as listing
@@ -68,6 +69,8 @@ def inventory(state: Path | None, events: bool, as_csv: bool, as_json: bool) -> 
         click.echo(format_table(listing.TABLE_HEADER, map(listing.table_row, contents.devices)))
     else:
         click.echo("No devices yet.")
+    if contents.enrolment_left and not (as_json or as_csv or events):
+        click.echo(f"{describe_enrolment(contents.enrolment_left)} {DISOWNING}", err=True)
     if failure:
         raise failure
 
@@ -105,10 +108,12 @@ def ignore(device: str, undo: bool, state: Path | None) -> None:
 @add_verbosity_options
 @inventory.command()
 @device_argument
-@click.option("--undo", is_flag=True, help="Take back all that was accepted of it.")
+@click.option(
+    "--undo", is_flag=True, help="Take back all that was accepted of it, or else its place in the home."
+)
 @state_option
 def accept(device: str, undo: bool, state: Path | None) -> None:
-    """End an incident, and take the present behaviour as normal.
+    """Take an incident as normal behaviour, or a stranger into the home.
 
     \b
     Example:

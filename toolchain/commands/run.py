@@ -15,7 +15,7 @@ def output_options(command: Command) -> Command:
 
 
 @click.command()
-@click.argument("model", type=PATH)
+@click.argument("model", type=PATH, required=False)
 @click.option("-i", "--interface", metavar="NAME", help="The interface to watch.")
 @click.option(
     "-r",
@@ -37,17 +37,17 @@ def output_options(command: Command) -> Command:
     help="Also receive frames for other hosts, as a mirror port or a bridge needs.  [default: on]",
 )
 @output_options
-def run(model: Path, config: Path | None, **flags: Any) -> None:
+def run(model: Path | None, config: Path | None, **flags: Any) -> None:
     """Watch a network, and print events as JSON Lines.
 
-    It needs CAP_NET_RAW and only listens. SIGHUP loads MODEL again; SIGTERM and Ctrl-C save the
-    inventory and stop.
+    Without MODEL it learns by itself, and takes the devices of its first 24 hours for the home. It needs
+    CAP_NET_RAW and only listens. SIGHUP loads MODEL again; SIGTERM and Ctrl-C save the inventory and stop.
 
     \b
     Examples:
-      iotid run home.tflite -i eth0 --page 8080
+      iotid run -i eth0 --page 8080
       iotid run home.tflite -r today.pcap
-      ssh router tcpdump -U -w - -i br-lan not port 22 | iotid run home.tflite -r -
+      ssh router tcpdump -U -w - -i br-lan not port 22 | iotid run -r -
     """
     from edge_runtime.live.config import choose_settings
     from edge_runtime.live.process import serve

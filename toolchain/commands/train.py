@@ -106,13 +106,15 @@ def train(
     overwrite: bool,
     **choices: Any,
 ) -> None:
-    """Train a model on captures or feature tables, or folders of them.
+    """Train a model on captures, feature tables, or what a gateway has learnt.
 
     Labels come from --labels, else from one subfolder per label, else each sender but the router is
-    its own class. A table's come from a column, or else from its folder's or its own name.
+    its own class. A table's come from a column, or else from its folder's or its own name. A gateway
+    is USER@HOST or a state folder, and its labels are the names in its inventory.
 
     \b
     Example:
+      iotid train pi@raspberrypi.local -o runs/home
       iotid train home.pcap --labels labels.csv -o runs/home
       iotid train new --from runs/home -o runs/home2
       iotid train captures --model resnet18-bilstm --balance ntgan -o runs/paper

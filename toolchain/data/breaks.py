@@ -8,9 +8,8 @@ import numpy as np
 from edge_runtime.arrays import Array
 from edge_runtime.capture.frames import NANOSECONDS
 from edge_runtime.intake import Traffic
-from edge_runtime.parsing.clock import DISORDER
+from edge_runtime.parsing.clock import DISORDER, HOUR
 from edge_runtime.tokens.layout import Kind
-from edge_runtime.verdicts.identity import HOUR
 
 RESTART_PAUSE = 30 * NANOSECONDS
 MAX_BREAKS = 128

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from edge_runtime.arrays import Array, Columns, distinct, hash_rows, mix, select
-from edge_runtime.verdicts.identity import HOUR
+from edge_runtime.parsing.clock import HOUR
 
 MAX_TOTAL_BYTES = 160 << 20
 MAX_LOG_BYTES, LEAST_LOG_BYTES = 16 << 20, 16 << 10

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_runtime.arrays import Array
-from edge_runtime.verdicts.identity import HOUR
+from edge_runtime.parsing.clock import HOUR
 from toolchain.data.rows import Entries, concatenate, merge_repeats
 
 MIN_WINDOWS = 12

@@ -5,7 +5,7 @@ import logging
 import shutil
 import sys
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,20 +32,27 @@ main()
 '''
 
 
-def write_bundle(
-    folder: Path, model: Path, target: Target, interface: str | None = None, *, compiled: bool = True
-) -> None:
+@dataclass(frozen=True)
+class Choices:
+    model: Path | None = None
+    """Without one, the Pi keeps any that it has, unless `removes_model` is set."""
+    interface: str | None = None
+    compiled: bool = True
+    removes_model: bool = False
+
+
+def write_bundle(folder: Path, target: Target, choices: Choices) -> None:
     """An earlier bundle in `folder` is touched only once the new one is whole, and its settings stay."""
     if not find_spec("pip"):
         raise DeployError(f"Fetching wheels needs pip. Add it with: {sys.executable} -m ensurepip")
     earlier = _earlier_files(folder)
-    module = compiled_module(target) if compiled else None
+    module = compiled_module(target) if choices.compiled else None
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
         # Inside, because the folder may be the root of a USB stick.
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-            files = _fill(Path(scratch), model, target, interface, module)
+            files = _fill(Path(scratch), target, choices, module)
             if not (folder / SETTINGS).exists():
                 files.append(SETTINGS)
             for name in [MANIFEST, *files]:
@@ -66,16 +73,19 @@ def _earlier_files(folder: Path) -> set[Path]:
         listed = Manifest.read(folder).checksums
     except (OSError, TypeError, ValueError):
         raise DeployError(f"{folder}: already exists, and is not a bundle. Choose another folder.") from None
-    return {path for path in folder.glob("*/*") if path.relative_to(folder).as_posix() in listed}
+    return {
+        path
+        for path in (folder / MODEL, *folder.glob("*/*"))
+        if path.exists() and path.relative_to(folder).as_posix() in listed
+    }
 
 
-def _fill(
-    folder: Path, model: Path, target: Target, interface: str | None, module: bytes | None
-) -> list[str]:
+def _fill(folder: Path, target: Target, choices: Choices, module: bytes | None) -> list[str]:
     """Return the files that the manifest lists. The settings are not among them, so they can be edited."""
     from toolchain.deploy.dependencies import fetch_dependencies
 
-    shutil.copyfile(model, folder / MODEL)
+    if choices.model is not None:
+        shutil.copyfile(choices.model, folder / MODEL)
     shutil.copyfile(HERE / UNIT, folder / UNIT)
     (folder / "installer").mkdir()
     for source in (HERE / "installer").glob("*.py"):
@@ -93,7 +103,8 @@ def _fill(
         multiarch=target.multiarch,
         python=target.python,
         from_debian=list(target.from_debian),
-        interface=interface,
+        interface=choices.interface,
+        removes_model=choices.removes_model,
         checksums={path.relative_to(folder).as_posix(): checksum(path) for path in files},
     )
     (folder / MANIFEST).write_text(json.dumps(asdict(manifest), indent=1) + "\n")

@@ -1,5 +1,6 @@
-"""Installing over the system's `ssh`, so that the user's keys, agent and ~/.ssh/config all apply."""
+"""Reaching a Pi over the system's `ssh`, so that the user's keys, agent and ~/.ssh/config all apply."""
 
+import base64
 import inspect
 import json
 import logging
@@ -12,10 +13,13 @@ import sys
 import tarfile
 import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolchain.deploy.bundle import SCRIPT, write_bundle
+from edge_runtime.inventory.location import DEPLOYED_STATE, FILE_NAME
+from toolchain.deploy.bundle import SCRIPT, Choices, write_bundle
 from toolchain.deploy.installer import machine
 from toolchain.deploy.targets import DeployError, target_of
 
@@ -25,6 +29,14 @@ PYTHON = "/usr/bin/python3"
 SSH_FAILED = 255
 # ssh pastes the user and host into any ProxyCommand, which a shell then reads.
 DESTINATION = re.compile(r"(ssh://)?(\w[\w.@-]*@)?[\w:\[][\w.:%\[\]-]*", re.ASCII)
+# SQLite holds a read lock while it serialises, so the copy is whole even if the service is writing.
+READ_INVENTORY = """
+import base64, sqlite3, sys
+try:
+    print(base64.b64encode(sqlite3.connect(f"file:{sys.argv[1]}?mode=ro", uri=True).serialize()).decode())
+except sqlite3.Error as error:
+    sys.exit(f"{sys.argv[1]}: {error}.")
+"""
 SUDO_PROBE = f"""
 test -x {PYTHON} || {{ echo "it has no {PYTHON}. Run there: sudo apt install python3" >&2; exit 1; }}
 echo
@@ -66,26 +78,43 @@ class Connection:
             subprocess.run(self.command("-O", "exit"), capture_output=True)
 
 
-def deploy_to(host: str, model: Path, interface: str | None, *, compiled: bool = True) -> None:
+@contextmanager
+def _connect(host: str, otherwise: str) -> Iterator[Connection]:
+    """`otherwise` says what to do without ssh."""
     if not DESTINATION.fullmatch(host):
         raise DeployError(f"{host!r} is not an ssh destination. Expected e.g. pi@raspberrypi.local.")
     if platform.system() == "Windows":
-        raise DeployError(
-            "Windows's ssh cannot share one login. Make a bundle with -o, or deploy from WSL 2."
-        )
+        raise DeployError(f"Windows's ssh cannot share one login. Use WSL 2, or {otherwise}.")
     if not shutil.which("ssh"):
-        raise DeployError("There is no `ssh` command here. Install OpenSSH, or make a bundle with -o.")
+        raise DeployError(f"There is no `ssh` command here. Install OpenSSH, or {otherwise}.")
     # A socket's path is limited to about 100 bytes, which $TMPDIR can use up.
-    with tempfile.TemporaryDirectory(dir="/tmp") as sockets, tempfile.TemporaryDirectory() as scratch:
-        connection = Connection(host, Path(sockets, "ssh"))
-        try:
-            sudo = _find_sudo(connection)
-            described = connection.ask([PYTHON, "-I", "-"], inspect.getsource(machine).encode())
-            target = target_of(machine.Machine(**json.loads(described)), host)
-            write_bundle(Path(scratch), model, target, interface, compiled=compiled)
-            _install(connection, Path(scratch), sudo)
-        finally:
-            connection.close()
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as sockets,
+        closing(Connection(host, Path(sockets, "ssh"))) as connection,
+    ):
+        yield connection
+
+
+def deploy_to(host: str, choices: Choices) -> None:
+    with _connect(host, "make a bundle with -o") as connection, tempfile.TemporaryDirectory() as scratch:
+        sudo = _find_sudo(connection)
+        described = connection.ask([PYTHON, "-I", "-"], inspect.getsource(machine).encode())
+        write_bundle(Path(scratch), target_of(machine.Machine(**json.loads(described)), host), choices)
+        _install(connection, Path(scratch), sudo)
+
+
+def fetch_inventory(host: str) -> bytes:
+    """It waits in a private file there, as sudo may need the terminal for its password."""
+    with _connect(host, "copy its state folder here") as connection:
+        as_root, copy = (
+            [] if _find_sudo(connection) == "root" else ["sudo"],
+            f"/var/tmp/iotid-{uuid.uuid4().hex}",
+        )
+        reading = [*as_root, PYTHON, "-I", "-c", READ_INVENTORY, str(DEPLOYED_STATE / FILE_NAME)]
+        into_copy = 'umask 077; copy=$1; shift; "$@" > "$copy" || { rm -f "$copy"; exit 1; }'
+        if connection.show(["sh", "-c", into_copy, "sh", copy, *reading], terminal=sys.stdin.isatty()):
+            raise DeployError(f"{host}: its inventory could not be read. Is iotid deployed there?")
+        return base64.b64decode(connection.ask(["sh", "-c", 'echo; cat "$1"; rm "$1"', "sh", copy]))
 
 
 def _find_sudo(connection: Connection) -> str:

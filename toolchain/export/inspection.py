@@ -87,7 +87,8 @@ def _training_data(counts: dict[str, Any], *, is_table: bool) -> str:
     if is_table:
         return f"{plural(samples, 'row')} of feature tables"
     devices, captures = plural(counts["devices"], "device"), plural(counts["captures"], "capture")
-    return f"{plural(samples, 'sample')} from {devices} in {captures}"
+    where = f"in {captures}" if counts["captures"] else "on a gateway"
+    return f"{plural(samples, 'sample')} from {devices} {where}"
 
 
 def _input(source: dict[str, Any]) -> str:

@@ -12,7 +12,7 @@ from edge_runtime.intake import supported_frames
 from edge_runtime.model.file import Model
 from edge_runtime.pipeline import Pipeline
 from edge_runtime.verdicts.events import Event, Status
-from edge_runtime.verdicts.tracker import ENOUGH_PACKETS
+from edge_runtime.verdicts.policy import POLICY
 from toolchain.data.recordings import Stream
 from toolchain.evaluation.tally import Outcome
 from toolchain.terminal import format_table, plural
@@ -55,7 +55,7 @@ def _outcomes(model: Model, path: Path, labels: Mapping[int, str]) -> Iterator[O
     pipeline.flush()
     for key, device in pipeline.devices.items():
         verdict = device.verdict()
-        if verdict.packets >= ENOUGH_PACKETS and verdict.status is not Status.ROUTER:
+        if verdict.packets >= POLICY.enough_packets and verdict.status is not Status.ROUTER:
             yield Outcome(str(path), labels[key], verdict, events.get(verdict.id, []))
 
 

@@ -6,25 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge_runtime.arrays import Array, distinct, mix, pack, select, starts_run
+from edge_runtime.model.counts import family_weight
 from edge_runtime.model.habits import Habits
-from edge_runtime.model.profile import Fit
+from edge_runtime.model.profile import LEAST_THRESHOLD, Fit, novelty_threshold
 from edge_runtime.names import is_randomised
-from edge_runtime.tokens.layout import FAMILIES, FAMILY_SHIFT, KIND_BITS, Field, Kind, family
-from edge_runtime.verdicts.identity import HOUR
+from edge_runtime.parsing.clock import HOUR
+from edge_runtime.tokens.layout import FAMILIES, FAMILY_SHIFT, KIND_BITS, Field, Kind, family, is_weighed
 from edge_runtime.verdicts.measures import MEASURES, MISFITS, NEW_PORTS, TO_NEW_PORTS, limits_for
 from toolchain.data.recordings import Recording
 from toolchain.data.windows import Windowed, cut_into_windows
 
-# The first two describe other packets; the others shift with the connection that happens to be open.
-UNWEIGHED_FIELDS = [Field.LAST_LENGTH, Field.LAST_WORDS, Field.CLIENT_PORT_RANGE, Field.LENGTH_CLASS]
 # A device with a randomised MAC is a phone or the like, and has whatever name its owner gave it.
 OWNERS_CHOICE = [
     family(each, Kind.DHCP) for each in (Field.HOSTNAME, Field.WORD_LIST, Field.WORD, Field.LENGTH)
 ]
 MAX_TOKENS = 8192
 MAX_TRIALS = 48
-LEAST_THRESHOLD, MOST_THRESHOLD = 0.06, 0.25
-THRESHOLD_HEADROOM = 2
 
 
 @dataclass(frozen=True)
@@ -66,9 +63,8 @@ def learn_habits(recordings: Sequence[Recording]) -> Habits:
         measure.name: max(recording.peaks[measure.name] for recording in recordings) for measure in MEASURES
     }
     limits = limits_for(peaks | _misfit_peaks(cut, _hours(cut, recordings), trials))
-    # The median ignores the odd hour with a restart in it, which would let every stranger pass.
-    threshold = np.clip(THRESHOLD_HEADROOM * np.median(novelties), LEAST_THRESHOLD, MOST_THRESHOLD)
-    return replace(habits, threshold=float(threshold), usual_weight=_usual_weight(cut, habits), limits=limits)
+    threshold = novelty_threshold(float(np.median(novelties)))
+    return replace(habits, threshold=threshold, usual_weight=_usual_weight(cut, habits), limits=limits)
 
 
 def _blocks(cut: Windowed) -> Array:
@@ -81,10 +77,6 @@ def _blocks(cut: Windowed) -> Array:
 
 
 def _weigh(sightings: _Sightings) -> Habits:
-    """Weigh each family by the Good-Turing chance that its next token is new.
-
-    A family that was never seen has an even chance, and anything as likely as that weighs nothing.
-    """
     first = np.flatnonzero(starts_run(sightings.token))
     tokens = sightings.token[first]
     blocks = np.diff(first, append=len(sightings.token))
@@ -92,8 +84,9 @@ def _weigh(sightings: _Sightings) -> Habits:
     families = (tokens >> FAMILY_SHIFT).astype(np.intp)
     seen = np.bincount(families, windows, FAMILIES)
     one_offs = np.bincount(families, windows * (blocks == 1), FAMILIES)
-    weights = np.maximum(-np.log(2 * (one_offs + 0.5) / (seen + 1)), 0).astype(np.float32)
-    weights[np.isin(np.arange(FAMILIES) >> KIND_BITS, UNWEIGHED_FIELDS)] = 0
+    weights = np.zeros(FAMILIES, np.float32)
+    for each in np.flatnonzero(seen).tolist():
+        weights[each] = family_weight(seen[each], one_offs[each]) * is_weighed(each >> KIND_BITS)
     weighed = np.flatnonzero(weights[families] > 0)
     commonest = weighed[np.argsort(-windows[weighed], kind="stable")[:MAX_TOKENS]]
     return Habits(tokens[np.sort(commonest)], weights, LEAST_THRESHOLD, 0.0, {})

@@ -12,12 +12,11 @@ import numpy as np
 
 from edge_runtime.arrays import lookup_table
 from edge_runtime.model.habits import Habits, widest
-from edge_runtime.model.profile import Fit
+from edge_runtime.model.profile import LEAST_THRESHOLD, Fit
 from edge_runtime.tokens.layout import FAMILIES, FAMILY_SHIFT, Field
-from edge_runtime.verdicts import rules
-from edge_runtime.verdicts.rules import STACK, stack_changes
+from edge_runtime.verdicts.policy import POLICY, STACK
 from toolchain.data.recordings import Recording
-from toolchain.habits.learning import LEAST_THRESHOLD, learn_habits
+from toolchain.habits.learning import learn_habits
 
 Item = TypeVar("Item")
 Firmware = dict[int, set[int]]
@@ -72,7 +71,7 @@ def _passes_for(one: Habits, other: Habits) -> bool:
     """Whether the gateway, at its strictest, would take all that one class usually sends for the other's."""
     fit = Fit(other.profile)
     fit.read(one.tokens.tolist())
-    return rules.fits(fit) and fit.novelty() <= LEAST_THRESHOLD and not stack_changes(fit)
+    return POLICY.fits(fit) and fit.novelty() <= LEAST_THRESHOLD and not POLICY.stack_changes(fit)
 
 
 def _pool(twins: Sequence[Habits]) -> Habits:

@@ -8,7 +8,7 @@ from toolchain.terminal import Cell, format_table, format_totals
 
 UNLISTED = EventType.NEW_DEVICE, EventType.IDENTIFIED
 MAX_ALERTS = 20
-_ORDER = [Status.KNOWN, Status.UNKNOWN, Status.UNDECIDED, Status.ROUTER]
+_ORDER = [Status.KNOWN, Status.LEARNING, Status.UNKNOWN, Status.UNDECIDED, Status.ROUTER]
 
 
 def format_classification(result: Classification) -> str:

@@ -36,7 +36,7 @@ def table_row(device: DeviceRecord) -> list[Any]:
     return [
         device.id,
         device.name,
-        status + ", ignored" * device.ignored + ", accepted" * (device.accepted and not device.label),
+        status + ", ignored" * device.ignored,
         label,
         device.hostname,
         device.vendor,

@@ -1,4 +1,4 @@
-"""Reading what `iotid train` was given, whether captures or tables."""
+"""Reading what `iotid train` was given, whether captures, gateways or tables."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edge_runtime.errors import DataError
 from models.registry import FOR_TABLES, MODELS, TABLES
+from toolchain.data.gateways import is_a_gateway, read_gateways
 from toolchain.data.recordings import record
 from toolchain.labels.labels_file import read_labels
 from toolchain.labels.merges import class_finder, parse_merges
@@ -33,21 +34,31 @@ class Data:
 
 def read_data(data: Data, settings: Settings, scratch: Path) -> Fit:
     """Return the training that is left to do, so that bad data is reported before Keras is started."""
-    return _read_tables(data, settings) if are_tables(data.paths) else _read_captures(data, settings, scratch)
+    if not any(map(is_a_gateway, data.paths)) and are_tables(data.paths):
+        return _read_tables(data, settings)
+    return _read_traffic(data, settings, scratch)
 
 
-def _read_captures(data: Data, settings: Settings, scratch: Path) -> Fit:
+def _read_traffic(data: Data, settings: Settings, scratch: Path) -> Fit:
     data.reading.refuse_for_captures()
     sampling = sampling_for(settings, scratch)
     earlier, labels = data.earlier, None if data.labels is None else read_labels(data.labels)
     old = earlier.folder.recordings(sampling.shelf) if earlier else []
     familiar, classes = {each.mac: each.label for each in old}, sorted({each.label for each in old})
-    captures = relabel(
-        label_captures(data.paths, labels, familiar, classes), class_finder(classes, settings.merges)
-    )
-    names = {*classes, *(label for capture in captures for label in capture.labels.values())}
-    merges = parse_merges(data.merge, sorted(names), settings.merges)
-    recordings = record(captures, sampling)
+    rename = class_finder(classes, settings.merges)
+    if any(map(is_a_gateway, data.paths)):
+        if settings.teacher:
+            raise DataError("--teacher needs captures, and a gateway keeps none.")
+        found = read_gateways(data.paths, labels, sampling)
+        recordings = [replace(each, label=rename(each.label)) for each in found.recordings]
+        settings = replace(settings, token_format=settings.token_format if earlier else found.token_format)
+        names = {*classes, *(each.label for each in recordings)}
+        merges = parse_merges(data.merge, sorted(names), settings.merges)
+    else:
+        captures = relabel(label_captures(data.paths, labels, familiar, classes), rename)
+        names = {*classes, *(label for capture in captures for label in capture.labels.values())}
+        merges = parse_merges(data.merge, sorted(names), settings.merges)
+        recordings = record(captures, sampling)
     if earlier:
         recordings = earlier.join(old, recordings)
     fresh = dict(merges.items() - settings.merges.items())

@@ -117,7 +117,7 @@ def _config(topics: Topics, key: str, about: Json, entities: dict[str, Json]) ->
 
 
 def _about(topics: Topics, device: DeviceRecord) -> Json:
-    kind = device.label or ("Router" if device.status is Status.ROUTER else "Stranger")
+    kind = device.label or {Status.ROUTER: "Router", Status.UNKNOWN: "Stranger"}.get(device.status, "Device")
     about = {
         "name": device.name or f"{kind} {device.id[-8:]}",
         "model": kind,

@@ -23,4 +23,4 @@ def busiest(devices: Iterable[DeviceRecord], status: Status) -> list[DeviceRecor
 
 
 def _is_resident(device: DeviceRecord) -> bool:
-    return device.status in (Status.KNOWN, Status.ROUTER) or device.is_owners
+    return device.is_at_home or device.status is Status.ROUTER or device.is_owners

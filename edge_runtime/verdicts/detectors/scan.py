@@ -4,7 +4,7 @@ import cython
 
 from edge_runtime.compiling.types import bint, i64
 from edge_runtime.connections.marks import ANSWERS, OFFLINE, PROMPTED, TWO_WAY
-from edge_runtime.model.profile import USES_NEW_PORT, Profile
+from edge_runtime.model.profile import USES_NEW_PORT
 from edge_runtime.parsing.transport import DNS_PORT, HTTP_PORT, HTTPS_PORT, NTP_PORT
 from edge_runtime.tokens.layout import is_tcp_kind
 from edge_runtime.tokens.services import FIRST_DYNAMIC_PORT
@@ -16,16 +16,16 @@ from edge_runtime.verdicts.sightings import Sighting
 
 @cython.cclass
 class ScanDetector:
-    """A sender with no class may be a laptop that browses, so only those that never answer count for it."""
+    """A sender with no profile may be a laptop that browses, so only those that never answer count for it."""
 
     hosts: Meter
     ports: Meter
-    _has_class: bint
+    _has_profile: bint
 
-    def __init__(self, profile: Profile, has_class: bint) -> None:
-        self.hosts = Meter(PEERS if has_class else SILENT_PEERS, profile.limits[PEERS.name])
-        self.ports = Meter(NEW_PORTS if has_class else SILENT_PORTS, profile.limits[NEW_PORTS.name])
-        self._has_class = has_class
+    def __init__(self, limits: dict[str, int], has_profile: bint) -> None:
+        self.hosts = Meter(PEERS if has_profile else SILENT_PEERS, limits[PEERS.name])
+        self.ports = Meter(NEW_PORTS if has_profile else SILENT_PORTS, limits[NEW_PORTS.name])
+        self._has_profile = has_profile
 
     @cython.cfunc
     @cython.inline
@@ -33,7 +33,7 @@ class ScanDetector:
         peer, port = seen.scan.peer[seen.at], seen.scan.port[seen.at]
         counts_host: bint = not seen.marks & PROMPTED
         counts_port: bint = comparison == USES_NEW_PORT
-        if not self._has_class:
+        if not self._has_profile:
             if seen.marks & TWO_WAY:
                 self.hosts.take_back(peer)
                 self.ports.take_back(port)

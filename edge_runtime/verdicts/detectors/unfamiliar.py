@@ -3,7 +3,7 @@
 import cython
 
 from edge_runtime.compiling.types import i64
-from edge_runtime.model.profile import USES_NEW_PORT, Profile
+from edge_runtime.model.profile import USES_NEW_PORT
 from edge_runtime.verdicts.incident import IncidentState
 from edge_runtime.verdicts.measures import MISFITS, TO_NEW_PORTS
 from edge_runtime.verdicts.meters import Meter
@@ -15,9 +15,9 @@ class UnfamiliarDetector:
     to_new_ports: Meter
     misfits: Meter
 
-    def __init__(self, profile: Profile) -> None:
-        self.to_new_ports = Meter(TO_NEW_PORTS, profile.limits[TO_NEW_PORTS.name])
-        self.misfits = Meter(MISFITS, profile.limits[MISFITS.name])
+    def __init__(self, limits: dict[str, int]) -> None:
+        self.to_new_ports = Meter(TO_NEW_PORTS, limits[TO_NEW_PORTS.name])
+        self.misfits = Meter(MISFITS, limits[MISFITS.name])
 
     @cython.cfunc
     def observe(self, seen: Sighting, comparison: i64, incident: IncidentState) -> None:

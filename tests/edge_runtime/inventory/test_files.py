@@ -8,6 +8,7 @@ import pytest
 from edge_runtime.inventory.database import (
     MIGRATIONS,
     VERSION,
+    Changes,
     give_order,
     read_inventory,
     read_orders,
@@ -44,7 +45,7 @@ def in_mid_write(path, look):
         yield record(packets=10)
         found.append(look())
 
-    write_inventory(path, devices(), [], [])
+    write_inventory(path, Changes(devices()))
     return found[0]
 
 
@@ -60,9 +61,9 @@ def test_under_sudo_they_belong_to_the_folders_owner(path):
 
 
 def test_a_chosen_mode_outlasts_writes_and_replacement_and_the_damaged_copy_is_private(path):
-    write_inventory(path, [], [], [])
+    write_inventory(path, Changes([]))
     path.chmod(0o664)
-    write_inventory(path, [record()], [], [])
+    write_inventory(path, Changes([record()]))
     path.write_bytes(b"not a database" * 100)
     Store(path.parent, recall_events=0).close()
     assert modes(path.parent) == {FILE_NAME: 0o664, "inventory.damaged": 0o600}
@@ -97,6 +98,6 @@ def test_each_commit_syncs_the_folder_too(path, monkeypatch):
             super().close()
 
     monkeypatch.setattr(sqlite3, "connect", lambda *given, **more: connect(*given, **more, factory=Watched))
-    write_inventory(path, [record()], [], [])
+    write_inventory(path, Changes([record()]))
     give_order(path, Order(Action.IGNORE, record().id))
     assert levels == [extra, extra]

@@ -9,6 +9,7 @@ from scapy.layers.l2 import Ether
 from benchmarks.parts.household import with_new_service, with_new_stack
 from edge_runtime.inventory.database import (
     MIGRATIONS,
+    Changes,
     give_order,
     read_inventory,
     read_orders,
@@ -76,15 +77,15 @@ def test_an_accepted_stranger_is_no_alarm_until_it_floods(home):
     assert home.snapshot.status_counts["unknown"] == 1
     home.say("accept", STRANGER)
     assert home.live([STRANGER], 1) == []
-    assert (home.devices[STRANGER.mac].status, home.snapshot.status_counts["unknown"]) == ("unknown", 0)
+    assert (home.devices[STRANGER.mac].status, home.snapshot.status_counts["unknown"]) == ("learning", 0)
     assert flood(home, STRANGER, 2) == [("anomaly", STRANGER.mac)]
 
 
 @pytest.mark.parametrize("batch", [40, 10_000])
 def test_a_strangers_rate_is_accepted_though_no_event_came_with_it(home, batch):
     assert ("unknown_device", STRANGER.mac) in flood(home, STRANGER, 0, 700, batch)
-    assert home.devices[STRANGER.mac].history.peaks["packets"] >= 700
-    assert home.devices[STRANGER.mac].history.troubled_at == home.devices[STRANGER.mac].last_seen
+    assert home.devices[STRANGER.mac].history.trouble.peaks["packets"] >= 700
+    assert home.devices[STRANGER.mac].history.trouble.time == home.devices[STRANGER.mac].last_seen
     home.say("accept", STRANGER)
     assert flood(home, STRANGER, 1, 700) == []
 
@@ -112,9 +113,9 @@ def test_a_forgotten_device_leaves_no_trace_and_comes_back_as_new(home, tmp_path
 
 def test_a_write_by_a_service_that_has_not_seen_an_order_does_not_undo_it(tmp_path):
     path = tmp_path / FILE_NAME
-    write_inventory(path, [record()], [], [])
+    write_inventory(path, Changes([record()]))
     give_order(path, Order(Action.NAME, record().id, "Porch"))
-    write_inventory(path, [record(packets=10)], [], [])
+    write_inventory(path, Changes([record(packets=10)]))
     assert read_inventory(path).devices == (record(packets=10, name="Porch"),)
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from edge_runtime.errors import InventoryError
-from edge_runtime.inventory.database import give_order, read_inventory, write_inventory
+from edge_runtime.inventory.database import Changes, give_order, read_inventory, write_inventory
 from edge_runtime.inventory.location import FILE_NAME
 from edge_runtime.inventory.orders import Action, Order
 from edge_runtime.inventory.pages import PAGE_SIZE
@@ -35,7 +35,7 @@ ALERT = Message("webhook", 7, EventType.ANOMALY, DEVICES[0].id, "{}")
 
 @pytest.fixture
 def path(tmp_path):
-    write_inventory(tmp_path / FILE_NAME, DEVICES, [], [], queued=[ALERT])
+    write_inventory(tmp_path / FILE_NAME, Changes(DEVICES, queued=[ALERT]))
     return tmp_path / FILE_NAME
 
 
@@ -57,7 +57,7 @@ def test_without_its_header_and_schema_it_gives_up_every_device_and_waiting_aler
 
 
 def test_rows_are_found_on_a_page_that_has_lost_its_list_of_them(tmp_path):
-    write_inventory(path := tmp_path / FILE_NAME, DEVICES[1:9], [], [])
+    write_inventory(path := tmp_path / FILE_NAME, Changes(DEVICES[1:9]))
     wipe(path, 2, size=512)
     assert restart(path).devices == DEVICES[1:9]
 
@@ -87,7 +87,7 @@ def test_a_bad_value_does_not_take_the_owners_word_with_it(path, change):
 
 
 def test_what_was_forgotten_or_renamed_does_not_come_back(path):
-    write_inventory(path, [], [device.id for device in DEVICES[2:]], [])
+    write_inventory(path, Changes([], [device.id for device in DEVICES[2:]], []))
     give_order(path, Order(Action.NAME, DEVICES[1].id, "Porch"))
     assert [device.name for device in salvage(path).devices] == [DEVICES[0].name, "Porch"]
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from edge_runtime.errors import InventoryError
-from edge_runtime.inventory.database import MAX_EVENTS, read_inventory, write_inventory
+from edge_runtime.inventory.database import MAX_EVENTS, Changes, read_inventory, write_inventory
 from edge_runtime.inventory.location import FILE_NAME
 from edge_runtime.inventory.store import Store
 from edge_runtime.verdicts.events import Event, EventType
@@ -56,7 +56,9 @@ def test_nothing_is_written_when_nothing_changed(tmp_path):
 def test_old_events_are_pruned_and_the_file_stops_growing(tmp_path):
     path, sizes = tmp_path / FILE_NAME, []
     for lap in range(4):
-        write_inventory(path, [], [], [event(10**6 + lap * MAX_EVENTS + n) for n in range(MAX_EVENTS)])
+        write_inventory(
+            path, Changes([], [], [event(10**6 + lap * MAX_EVENTS + n) for n in range(MAX_EVENTS)])
+        )
         sizes.append(path.stat().st_size)
     events = read_inventory(path, events=10**6).events
     assert (len(events), events[0].time) == (MAX_EVENTS, 10**6 + 3 * MAX_EVENTS)
@@ -130,13 +132,13 @@ def test_a_full_disk_loses_nothing_once_there_is_room(tmp_path, hurried, earlier
 
 WRITE_FOR_EVER = """
 import itertools, pathlib, sys
-from edge_runtime.inventory.database import write_inventory
+from edge_runtime.inventory.database import Changes, write_inventory
 from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.verdicts.events import Event
 for n in itertools.count():
     ids = [f"02:00:00:00:00:{each:02x}" for each in range(100)]
     devices = [DeviceRecord(each, "v" * 900, None, (), "known", None, None, 0, 0, 0, 0, n, 0) for each in ids]
-    write_inventory(pathlib.Path(sys.argv[1]), devices, [], [Event(0, n, "anomaly", ids[0])])
+    write_inventory(pathlib.Path(sys.argv[1]), Changes(devices, [], [Event(0, n, "anomaly", ids[0])]))
     print(flush=True)
 """
 

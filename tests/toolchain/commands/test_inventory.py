@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from edge_runtime.inventory.database import write_inventory
+from edge_runtime.inventory.database import Changes, write_inventory
 from edge_runtime.inventory.location import FILE_NAME
 from tests.support.live import SOMEONE, dhcp_request, listed, record, udp, write_capture
 from tests.support.system import iotid
@@ -68,7 +68,7 @@ def test_the_folder_is_private(state):
     [
         (lambda path: None, [], "no inventory here"),
         (lambda path: path.write_text("x" * 5000), [], "damaged"),
-        (lambda path: write_inventory(path, [record()], [], []), ["--csv", "--json"], "not both"),
+        (lambda path: write_inventory(path, Changes([record()])), ["--csv", "--json"], "not both"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_nothing(tmp_path, prepare, options, message):

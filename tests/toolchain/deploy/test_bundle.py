@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from toolchain.cli import main
-from toolchain.deploy.bundle import write_bundle
+from toolchain.deploy.bundle import Choices, write_bundle
 from toolchain.deploy.dependencies import fetch_dependencies
 from toolchain.deploy.installer.machine import Machine
 from toolchain.deploy.targets import DeployError, choose_target, target_of
@@ -89,11 +89,11 @@ def test_wheel_that_needs_a_newer_glibc_is_passed_over(index, tmp_path):
 @pytest.mark.usefixtures("needs_one_library")
 def test_bundling_again_drops_old_wheels_and_keeps_what_the_user_wrote(index, tmp_path, model_file):
     folder = tmp_path / "bundle"
-    write_bundle(folder, model_file, choose_target(None, None))
+    write_bundle(folder, choose_target(None, None), Choices(model_file))
     (folder / "iotid.toml").write_text("page = 8080\n")
     (folder / "notes.txt").write_text("mine")
     make_wheel(index, "library", "2")
-    write_bundle(folder, folder / "model.tflite", choose_target("armv7l", None), "wlan0")
+    write_bundle(folder, choose_target("armv7l", None), Choices(folder / "model.tflite", "wlan0"))
     assert versions(folder / "wheels") == {f"iotid-{metadata.version('iotid')}", "library-2"}
     assert (folder / "iotid.toml").read_text() == "page = 8080\n"
     assert (folder / "notes.txt").read_text() == "mine"
@@ -104,19 +104,19 @@ def test_bundling_again_drops_old_wheels_and_keeps_what_the_user_wrote(index, tm
 
 @pytest.mark.usefixtures("needs_one_library")
 def test_failed_download_leaves_the_earlier_bundle_or_nothing(index, tmp_path, model_file):
-    write_bundle(tmp_path / "earlier", model_file, choose_target(None, None))
+    write_bundle(tmp_path / "earlier", choose_target(None, None), Choices(model_file))
     next(index.iterdir()).unlink()
     before = contents(tmp_path)
     for name in ("earlier", "new"):
         with pytest.raises(DeployError, match="No matching distribution found for library"):
-            write_bundle(tmp_path / name, model_file, choose_target(None, None))
+            write_bundle(tmp_path / name, choose_target(None, None), Choices(model_file))
     assert contents(tmp_path) == before
 
 
 @pytest.mark.usefixtures("needs_one_library")
 @pytest.mark.parametrize("compiled", [True, False])
 def test_the_wheel_has_the_pis_module_or_none_and_never_this_machines(tmp_path, model_file, compiled):
-    write_bundle(tmp_path / "bundle", model_file, choose_target("armv7l", None), compiled=compiled)
+    write_bundle(tmp_path / "bundle", choose_target("armv7l", None), Choices(model_file, compiled=compiled))
     with zipfile.ZipFile(next(tmp_path.glob("bundle/wheels/iotid-*"))) as wheel:
         modules = [wheel.read(name) for name in wheel.namelist() if "_compiled" in name]
     assert modules == [b"armv7l"] * compiled
@@ -131,7 +131,7 @@ def test_no_bundle_is_written_without_a_module_unless_that_is_asked_for(
     if lacking == "headers":
         monkeypatch.setattr("sysconfig.get_path", lambda name: str(tmp_path))
     with pytest.raises(DeployError, match=f"{lacking}.*--uncompiled"):
-        write_bundle(tmp_path / "bundle", model_file, choose_target(None, None))
+        write_bundle(tmp_path / "bundle", choose_target(None, None), Choices(model_file))
     assert not (tmp_path / "bundle").exists()
 
 

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from edge_runtime.parsing.ids import parse_id
-from edge_runtime.verdicts.rules import is_a_sibling
-from edge_runtime.verdicts.window import FitCache, Window
+from edge_runtime.verdicts.catalogue import Candidates, Catalogue
+from edge_runtime.verdicts.policy import POLICY
+from edge_runtime.verdicts.signals import is_a_sibling
+from edge_runtime.verdicts.window import Window
 from tests.support.traffic import BY_LABEL, Watched, records
 from toolchain.advice import advise
 from toolchain.data.recordings import record
@@ -58,11 +60,12 @@ def test_a_plug_keeps_its_label_when_it_is_used_as_its_twin_was(run, tmp_path):
 @pytest.mark.parametrize(("lead", "corrected"), [(1.0, False), (5.5, True)])
 def test_only_a_decisive_packet_corrects_one_twin_to_the_other(run, lead, corrected):
     profiles = [habits.profile for habits in run.habits]
-    window = Window(profiles, FitCache(profiles), expires=HOUR)
+    catalogue = Catalogue(POLICY, profiles, [], True)
+    window = Window(Candidates(catalogue, profiles[0]), expires=HOUR)
     window.weigh(np.array([-99, -lead, 0], np.float32).data, 0)
     for token in run.habits[1].tokens.tolist():
         window.add_token(token)
-    assert is_a_sibling(window, 1) == corrected
+    assert is_a_sibling(window, catalogue, 1) == corrected
 
 
 def test_twins_stay_two_classes_and_the_advice_merges_them(run):

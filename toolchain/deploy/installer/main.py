@@ -15,8 +15,8 @@ from pathlib import Path
 from . import service
 from .changes import INTERRUPTS, Changes, ignore_interrupts, remove_spares
 from .machine import this_machine
-from .manifest import MANIFEST, SETTINGS, UNIT, Manifest, checksum
-from .release import check_release, unpack_release
+from .manifest import MANIFEST, MODEL, SETTINGS, Manifest, checksum
+from .release import check_release, unit_for, unpack_release
 from .settings import with_interface
 from .system import (
     COMMAND,
@@ -136,7 +136,11 @@ def _install(manifest: Manifest, changes: Changes, interface: str | None, *, sta
     for folder in (HOME, release, SETTINGS_FILE.parent):
         changes.make_folder(folder)
     unpack_release(BUNDLE, manifest, release)
-    say("Checking the model.")
+    say(
+        "Checking the model."
+        if (release / MODEL).exists()
+        else "Checking it. With no model, it learns by itself."
+    )
     check_release(release)
     # After a power cut, `current` must not point at files that never reached the card.
     os.sync()
@@ -147,7 +151,7 @@ def _install(manifest: Manifest, changes: Changes, interface: str | None, *, sta
     if not SETTINGS_FILE.exists() or SETTINGS_FILE.read_bytes().decode("utf-8-sig") != settings:
         # A webhook's address is often its only password.
         changes.write(SETTINGS_FILE, settings.encode(), mode=0o640, group=USER)
-    changes.write(UNIT_FILE, (BUNDLE / UNIT).read_bytes())
+    changes.write(UNIT_FILE, unit_for(BUNDLE, release))
     changes.link(CURRENT, release)
     changes.link(COMMAND, CURRENT / "bin" / "iotid")
     service.enable(changes)

@@ -24,6 +24,7 @@ class Manifest:
     interface: str | None
     checksums: dict[str, str]
     """By path within the bundle."""
+    removes_model: bool = False
 
     @classmethod
     def read(cls, bundle: Path) -> Manifest:

@@ -1,4 +1,4 @@
-"""A release: a virtual environment and a model, in a folder of their own."""
+"""A release: a virtual environment and any model, in a folder of their own."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import venv
 import zipfile
 from pathlib import Path
 
-from .manifest import MODEL, WHEELS, Manifest
-from .system import InstallError, attempt, failure
+from .manifest import MODEL, UNIT, WHEELS, Manifest
+from .system import CURRENT, InstallError, attempt, failure
 
 LAUNCHER = """#!{python} -I
 from toolchain.cli import main
@@ -17,7 +17,7 @@ from toolchain.cli import main
 main()
 """
 CHECK = """
-import importlib, pkgutil, sys
+import importlib, os, pkgutil, sys
 import edge_runtime, toolchain.cli
 from edge_runtime.errors import IotidError
 from edge_runtime.model.file import load_model
@@ -25,7 +25,8 @@ from edge_runtime.model.file import load_model
 for module in pkgutil.walk_packages(edge_runtime.__path__, "edge_runtime."):
     importlib.import_module(module.name)
 try:
-    load_model(sys.argv[1])
+    if os.path.exists(sys.argv[1]):
+        load_model(sys.argv[1])
 except IotidError as error:
     sys.exit(str(error).removeprefix(sys.argv[1] + ": "))
 """
@@ -41,7 +42,15 @@ def unpack_release(bundle: Path, manifest: Manifest, release: Path) -> None:
     launcher = release / "bin" / "iotid"
     launcher.write_text(LAUNCHER.format(python=release / "bin" / "python"))
     launcher.chmod(0o755)
-    shutil.copyfile(bundle / MODEL, release / MODEL)
+    if MODEL in manifest.checksums:
+        shutil.copyfile(bundle / MODEL, release / MODEL)
+    elif (CURRENT / MODEL).exists() and not manifest.removes_model:
+        shutil.copyfile(CURRENT / MODEL, release / MODEL)
+
+
+def unit_for(bundle: Path, release: Path) -> bytes:
+    unit = (bundle / UNIT).read_bytes()
+    return unit if (release / MODEL).exists() else re.sub(rb" \S+/" + MODEL.encode(), b"", unit)
 
 
 def _unpack_wheel(wheel: Path, packages: Path) -> None:
@@ -53,7 +62,7 @@ def _unpack_wheel(wheel: Path, packages: Path) -> None:
 
 
 def check_release(release: Path) -> None:
-    """Import the whole runtime, and load the model, which runs its check vectors.
+    """Import the whole runtime, and load any model, which runs its check vectors.
 
     This also leaves bytecode, which the service could not write and would compile at every start.
     """

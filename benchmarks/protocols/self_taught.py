@@ -1,0 +1,147 @@
+"""The protocols with no model: the gateway learns a home by itself."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.parts.datasets import cut, folder, sentinel, whole_captures
+from benchmarks.parts.judging import share, show
+from edge_runtime.classify import classify_captures
+from edge_runtime.parsing.clock import HOUR
+from edge_runtime.parsing.ids import format_mac
+from edge_runtime.pipeline import Pipeline
+from edge_runtime.verdicts.events import ALERTS, Event, EventType
+from toolchain.labels.labels_file import read_labels
+from toolchain.labels.sources import LabelledCapture
+from toolchain.simulation.hostile.attacks import ATTACKS, write_attack
+from toolchain.simulation.records import read_records, write_records
+from toolchain.terminal import Cell
+
+WEEK = 7 * 24 * HOUR
+MADEA = "may.pcap", "june-day.pcap", "june-outage.pcap"
+LATER_UNITS, JOINING_HOUR = ("blink-cam-02", "blink-cam-03"), 48
+PROMPT_PACKETS, PROMPT_SECONDS = 30, 600
+LEARNING_HOUR = 3
+
+
+def _week() -> list[LabelledCapture]:
+    return whole_captures("week", "labels.csv")
+
+
+def _unsw() -> list[LabelledCapture]:
+    return whole_captures("unsw", "List_Of_Devices.txt")
+
+
+def _labels(captures: Iterable[LabelledCapture]) -> dict[int, str]:
+    return {mac: label for capture in captures for mac, label in capture.labels.items()}
+
+
+def homes() -> None:
+    """When each device becomes known, and the false alerts."""
+    madea = folder("madea")
+    _show_home("madea", [madea / name for name in MADEA], read_labels(madea / "labels.csv"))
+    _show_home("week", [each.path for each in _week()], _labels(_week()))
+    for capture in _unsw():  # They were recorded on different days.
+        _show_home(capture.path.stem, [capture.path], capture.labels)
+
+
+def _show_home(title: str, paths: Sequence[Path], labels: Mapping[int, str]) -> None:
+    pipeline, events, heard = Pipeline(None), [], Counter[int]()
+    for stream in [[path] for path in paths] if title == "madea" else [paths]:
+        before = {key: sender.last_time for key, sender in pipeline.intake.senders.items()}
+        found = classify_captures(pipeline, stream)
+        events += found.events
+        start = min(next(read_records(path)).microseconds for path in stream) * 1000
+        for key, sender in pipeline.intake.senders.items():
+            if key in labels and sender.last_time != before.get(key):
+                heard[key] += sender.last_time - max(sender.first_time, start)
+    rows: list[list[Cell]] = []
+    alerts = 0
+    for mac, label in labels.items():
+        own = [each for each in events if each.id == format_mac(mac)]
+        known = next((each.time for each in own if each.type is EventType.IDENTIFIED), None)
+        false = [each.incident.cause if each.incident else each.type for each in own if each.type in ALERTS]
+        hours = None if known is None else f"{(known - events[0].time) / HOUR:.1f}"
+        rows.append([label, str(pipeline.devices[mac].verdict().status), hours, " ".join(false)])
+        alerts += len(false)
+    summary = f"{title}, no model: {alerts} alerts in {heard.total() / WEEK:.1f} device-weeks"
+    show(summary, ["DEVICE", "STATUS", "KNOWN AT HOUR", "ALERTS"], rows)
+
+
+def newcomers() -> None:
+    """Other homes' devices join `madea` after its June day, and two more Blink cameras join `week`."""
+    home = [folder("madea") / name for name in MADEA[:2]]
+    header = ["DEVICE", "EVENTS", "PACKETS", "SECONDS", "IN TIME"]
+    with TemporaryDirectory() as scratch:
+        rows = []
+        for capture in [*_unsw(), *(each for each in _week() if "blink" not in each.path.stem)]:
+            pipeline = Pipeline(None)
+            classify_captures(pipeline, home)
+            rows.append(_join(pipeline, capture, Path(scratch, "joining.pcap")))
+        show("joining madea, no model", header, rows)
+
+        pipeline = Pipeline(None)
+        classify_captures(pipeline, home)
+        outcomes = Counter[str]()
+        for setup in sentinel():
+            row = _join(pipeline, setup.labelled(), Path(scratch, "joining.pcap"))
+            outcomes[f"{row[1]}, {'in time' if row[-1] == 'yes' else 'not in time'}"] += 1
+            pipeline.forget(setup.mac)
+        shares = [(name, share(count, outcomes.total())) for name, count in outcomes.most_common()]
+        show("Sentinel's captures joining madea, no model", ["EVENTS", "CAPTURES"], shares)
+
+    captures = [
+        cut(each, JOINING_HOUR, float("inf")) if each.path.stem in LATER_UNITS else each for each in _week()
+    ]
+    events = classify_captures(Pipeline(None), [each.path for each in captures]).events
+    later = [each for each in captures if each.path.stem.startswith(LATER_UNITS)]
+    show("joining week on day 3, no model", header[:-1], [_describe(each, events)[:-1] for each in later])
+
+
+def _join(pipeline: Pipeline, capture: LabelledCapture, moved: Path) -> list[Cell]:
+    records = list(read_records(capture.path))
+    now = max(sender.last_time for sender in pipeline.intake.senders.values()) // 1000
+    shift = now - records[0].microseconds
+    write_records(moved, (each._replace(microseconds=each.microseconds + shift) for each in records))
+    return _describe(LabelledCapture(moved, capture.labels), classify_captures(pipeline, moved).events)
+
+
+def _describe(capture: LabelledCapture, events: Sequence[Event]) -> list[Cell]:
+    """The packets and seconds are up to its first verdict."""
+    ((mac, label),) = capture.labels.items()
+    own = [each for each in events if each.id == format_mac(mac) and each.type is not EventType.NEW_DEVICE]
+    if not own:
+        return [label, "none", None, None, "no"]
+    times = [each.microseconds for each in read_records(capture.path) if each.frame[6:12] == mac.to_bytes(6)]
+    packets = sum(time * 1000 <= own[0].time for time in times)
+    seconds = round((own[0].time / 1000 - times[0]) / 1e6)
+    in_time = own[0].type is EventType.UNKNOWN_DEVICE and (
+        packets <= PROMPT_PACKETS or seconds <= PROMPT_SECONDS
+    )
+    return [label, " ".join(each.type for each in own), packets, seconds, "yes" if in_time else "no"]
+
+
+def attacks() -> None:
+    """Each simulated attack by each device of `week`: in mid-week, and while it is still learning."""
+    for title, hour in {"in mid-week": None, "while learning": LEARNING_HOUR}.items():
+        rows: list[list[Cell]] = []
+        for attack in ATTACKS:
+            delays = [delay for capture in _week() if (delay := _attack(capture, attack, hour))]
+            worst = [max(column) for column in zip(*delays, strict=True)] or [None, None]
+            rows.append([attack, f"{len(delays)} of {len(_week())}", *worst])
+        header = ["ATTACK", "ANOMALY", "MOST SECONDS", "MOST PACKETS"]
+        show(f"simulated attacks on week {title}, no model", header, rows)
+
+
+def _attack(capture: LabelledCapture, attack: str, hour: int | None) -> tuple[float, int] | None:
+    (victim,) = capture.labels
+    at = hour and next(read_records(capture.path)).microseconds / 1e6 + hour * 3600
+    with TemporaryDirectory() as scratch:
+        mixed = Path(scratch, "mixed.pcap")
+        injected = write_attack(capture.path, mixed, victim=format_mac(victim), attack=attack, at=at)
+        events = classify_captures(Pipeline(None), mixed).events
+    for event in events:
+        if event.type is EventType.ANOMALY and injected.packets[0] <= event.number <= injected.packets[-1]:
+            return event.time / 1e9 - injected.start, sum(each <= event.number for each in injected.packets)
+    return None

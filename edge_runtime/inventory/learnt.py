@@ -1,0 +1,26 @@
+"""What the inventory keeps of each unit beside its record. It is far larger, so it is seldom written."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from edge_runtime.learning.row_sample import RowSample
+from edge_runtime.learning.stored import Learnt
+from edge_runtime.parsing.ids import key_of
+
+PROFILE, SAMPLE = "profile", "sample"
+Bodies = Mapping[tuple[str, str], bytes]
+"""By the device's id, and which of the two it is."""
+
+
+class Storable(Protocol):
+    def to_bytes(self) -> bytes: ...
+
+
+def profiles_in(bodies: Bodies) -> dict[int, Learnt]:
+    found = {key_of(id): Learnt.from_bytes(body) for (id, part), body in bodies.items() if part == PROFILE}
+    return {key: each for key, each in found.items() if each is not None}
+
+
+def samples_in(bodies: Bodies) -> dict[int, RowSample]:
+    found = {key_of(id): RowSample.from_bytes(body) for (id, part), body in bodies.items() if part == SAMPLE}
+    return {key: each for key, each in found.items() if each is not None}

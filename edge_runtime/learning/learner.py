@@ -1,0 +1,129 @@
+"""Where one sender's packets go: into its profile, or while it is in trouble into notes for `accept`."""
+
+from collections.abc import Callable
+
+import cython
+
+from edge_runtime.compiling.types import NONE, SELF_TAUGHT, bint, i64, u64
+from edge_runtime.connections.marks import ECHOES, OFFLINE
+from edge_runtime.learning.unit import UnitProfile
+from edge_runtime.model.counts import THIS_HOUR, TokenCounts
+from edge_runtime.model.profile import FITS, Profile, new_number
+from edge_runtime.tokens.layout import ROW_WIDTH
+from edge_runtime.verdicts.identity import Identity
+from edge_runtime.verdicts.sightings import Sighting
+from edge_runtime.verdicts.states import State
+
+MOST_NOTED = 33
+"""Of one family. That is enough for `accept` to allow any value."""
+
+
+@cython.cclass
+class Learner:
+    unit: UnitProfile | None
+    """A device with a class needs none until it misfits."""
+    seed_for: Callable[[int], Profile]
+    """The profile that it starts from under a label, with what its owner has accepted."""
+    _key: i64
+    _identity: Identity
+    _notes: TokenCounts | None
+    _stamp: u64
+
+    def __init__(self, key: int, identity: Identity, seed_for: Callable[[int], Profile]) -> None:
+        self._key, self._identity, self.seed_for = key, identity, seed_for
+        self.unit = self._notes = None
+        self._stamp = new_number()
+
+    @cython.ccall
+    def begin(self, label: i64, stored: object) -> None:
+        """Start its own profile under a label, from what `UnitProfile.stored` gave, if anything."""
+        self._identity.candidates.catalogue.withdraw(self.unit)
+        self.unit, profile = None, self.seed_for(SELF_TAUGHT if label == NONE else label)
+        if stored is not None:
+            self.unit = UnitProfile(self._key, label, profile)
+            self.unit.restore(stored)  # type: ignore[arg-type]
+            profile = self.unit.profile
+            if label == SELF_TAUGHT and self.unit.is_settled:
+                self._identity.candidates.catalogue.offer(self.unit)
+        self._identity.adopt(label, profile)
+
+    @cython.cfunc
+    def follow_label(self) -> None:
+        """Call it when the identity has moved."""
+        identity = self._identity
+        if identity.product is not None:
+            self.begin(SELF_TAUGHT, identity.product.stored())
+            identity.product = None
+        elif identity.is_changed or identity.label == identity.candidates.own_label:
+            if not identity.is_changed and self.unit is not None and self.unit.label == SELF_TAUGHT:
+                identity.candidates.catalogue.offer(self.unit)
+        elif self.unit is not None and self.unit.label == SELF_TAUGHT and identity.label >= 0:
+            self.unit.reseed(identity.label, self.seed_for(identity.label))
+            identity.adopt(identity.label, self.unit.profile)
+        else:
+            self.begin(identity.label, None)
+
+    @cython.cfunc
+    @cython.inline
+    def learn(self, seen: Sighting) -> bint:
+        """For a sender that belongs here, and is in no trouble. Return whether it has just settled."""
+        if seen.marks & (ECHOES | OFFLINE):
+            return False
+        seen.is_usual[seen.at] = True
+        is_learning: bint = self._identity.state == State.LEARNING
+        if self.unit is None and not (is_learning or seen.comparison != FITS):
+            return False
+        return (is_learning or self._identity.state == State.SURE) and self._learn(seen, is_learning)
+
+    @cython.cfunc
+    def _learn(self, seen: Sighting, is_learning: bint) -> bint:
+        identity = self._identity
+        if self.unit is None:
+            label = SELF_TAUGHT if is_learning else identity.label
+            self.unit = UnitProfile(self._key, label, self.seed_for(label))
+            identity.adopt(label, self.unit.profile)
+        if is_learning:
+            self.unit.is_computer |= identity.is_computer
+        if seen.clock >= self.unit.hour_ends:
+            self.unit.pass_hour(seen)
+        self.unit.learn(seen)
+        return is_learning and self.unit.is_settled
+
+    @cython.cfunc
+    def rest(self) -> bint:
+        """Like `learn`, for an hour of silence."""
+        if self.unit is None or self._identity.state != State.LEARNING:
+            return False
+        self.unit.rest()
+        return self.unit.is_settled
+
+    @cython.ccall
+    def begin_trouble(self) -> None:
+        """What it had yet to learn is part of the trouble."""
+        self._notes, self._stamp = None, new_number()
+        if self.unit is not None:
+            self.note_surprises(self.unit.drop_recent())
+
+    @cython.ccall
+    def note_surprises(self, tokens: list[int]) -> None:
+        for token in tokens:
+            self._note(token)
+
+    @cython.cfunc
+    def note(self, seen: Sighting) -> None:
+        if self._identity.candidates.own_label != NONE and seen.is_news_to(self._stamp):
+            for field in range(ROW_WIDTH):
+                token: u64 = seen.scan.rows.tokens[seen.row * ROW_WIDTH + field]
+                if self._identity.profile.surprise(token):
+                    self._note(token)
+
+    def surprises(self) -> list[int]:
+        """Those of its latest trouble, against the profile that `accept` would widen."""
+        noted = [] if self._notes is None else self._notes.items()
+        return sorted([token for token, _ in noted if self._identity.profile.surprise(token)])
+
+    @cython.cfunc
+    def _note(self, token: u64) -> None:
+        if self._notes is None:
+            self._notes = TokenCounts(MOST_NOTED)
+        self._notes.put(token, THIS_HOUR)
