@@ -10,6 +10,7 @@ from benchmarks.protocols import (
     self_taught,
     training_captures,
 )
+from edge_runtime.verdicts.policy import POLICY
 
 PROTOCOLS = {
     "types": identification.types,
@@ -22,6 +23,8 @@ PROTOCOLS = {
     "homes": rejection.homes,
     "week": everyday.week,
     "madea": modern_home.madea,
+    "first-hour": modern_home.first_hour,
+    "from-gateway": modern_home.from_gateway,
     "training-captures": training_captures.training_captures,
     "across": everyday.across,
     "attacks": everyday.attacks,
@@ -29,14 +32,25 @@ PROTOCOLS = {
     "newcomers": self_taught.newcomers,
     "self-taught-attacks": self_taught.attacks,
 }
+EVIDENCE = {
+    "both": (POLICY.network_points, POLICY.profile_points),
+    "network": (POLICY.network_points, 0.0),
+    "profiles": (0.0, POLICY.profile_points),
+}
 
 
 @click.command()
 @click.argument("protocols", nargs=-1, type=click.Choice(list(PROTOCOLS)))
-def main(protocols: tuple[str, ...]) -> None:
+@click.option(
+    "--apart", is_flag=True, help="Repeat each with the network's evidence alone, and the profiles'."
+)
+def main(protocols: tuple[str, ...], apart: bool) -> None:
     """Run the named protocols, or all of them."""
     for protocol in protocols or PROTOCOLS:
-        PROTOCOLS[protocol]()
+        for name, points in EVIDENCE.items() if apart else [("both", EVIDENCE["both"])]:
+            POLICY.network_points, POLICY.profile_points = points
+            click.echo(f"\n== {protocol}, evidence: {name}")
+            PROTOCOLS[protocol]()
 
 
 if __name__ == "__main__":

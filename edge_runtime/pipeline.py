@@ -25,7 +25,6 @@ from edge_runtime.verdicts.device import UNJUDGED, Device
 from edge_runtime.verdicts.events import HOME, INTERNET, Belief, Event, EventType, Status, Verdict
 from edge_runtime.verdicts.findings import Finding, Outage
 from edge_runtime.verdicts.measures import GRAVITY
-from edge_runtime.verdicts.policy import POLICY, Policy
 from edge_runtime.verdicts.reasons import describe_outage
 from edge_runtime.verdicts.sightings import Sighting
 from edge_runtime.verdicts.site import Site
@@ -99,14 +98,13 @@ class Pipeline:
         threads: int = 1,
         on_scored: OnScored | None = None,
         only: Container[int] | None = None,
-        policy: Policy = POLICY,
     ) -> None:
         _keep_freed_memory()
         self.intake = Intake(only, model.format if model else TOKEN_FORMAT)
         self.enrolment = Enrolment(0 if model else ENROLMENT)
         self.devices: dict[int, Device] = {}
         self._site, self._down_since = Site(), 0
-        self._classes = Classes(model, policy)
+        self._classes = Classes(model)
         self._unheard: dict[int, Device] = {}
         self._threads, self._on_scored = threads, on_scored
         self._encoder = model.input.encoder() if model else None
@@ -186,7 +184,7 @@ class Pipeline:
         scorer = Scorer(model, self._threads)
         self.flush()
         self._encoder, self._scorer = model.input.encoder(), scorer
-        self._classes = Classes(model, self._classes.catalogue.policy)
+        self._classes = Classes(model)
         self.intake.scanner.tokenizer.token_format = model.format
         for mac, device in (self.devices | self._unheard).items():
             self.assume(mac, device.belief)

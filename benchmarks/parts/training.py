@@ -12,6 +12,8 @@ from toolchain.run import Run
 from toolchain.training.settings import Settings
 from toolchain.training.train import sampling_for, train
 
+_models: dict[tuple[object, ...], Model] = {}
+
 
 def recordings_of(setups: Iterable[Setup], *, types: int = 26) -> list[Recording]:
     captures = [setup.labelled(setup.type26 if types == 26 else setup.type27) for setup in setups]
@@ -24,7 +26,10 @@ def train_run(recordings: list[Recording]) -> Run:
 
 
 def int8_model(recordings: list[Recording]) -> Model:
-    return export(train_run(recordings), int8=True).model
+    key = tuple((each.label, each.mac, each.start, len(each.tokens)) for each in recordings)
+    if key not in _models:
+        _models[key] = export(train_run(recordings), int8=True).model
+    return _models[key]
 
 
 def int8_model_of(captures: list[LabelledCapture]) -> Model:

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.parts.datasets import cut, folder, sentinel, whole_captures
 from benchmarks.parts.judging import share, show
+from benchmarks.protocols.everyday import TRAINING_HOURS
 from edge_runtime.classify import classify_captures
 from edge_runtime.parsing.clock import HOUR
 from edge_runtime.parsing.ids import format_mac
@@ -123,7 +124,7 @@ def _describe(capture: LabelledCapture, events: Sequence[Event]) -> list[Cell]:
 
 
 def attacks() -> None:
-    """Each simulated attack by each device of `week`: in mid-week, and while it is still learning."""
+    """Each simulated attack by each device of `week`: when it attacks with a model, and while it is still learning."""
     for title, hour in {"in mid-week": None, "while learning": LEARNING_HOUR}.items():
         rows: list[list[Cell]] = []
         for attack in ATTACKS:
@@ -136,7 +137,9 @@ def attacks() -> None:
 
 def _attack(capture: LabelledCapture, attack: str, hour: int | None) -> tuple[float, int] | None:
     (victim,) = capture.labels
-    at = hour and next(read_records(capture.path)).microseconds / 1e6 + hour * 3600
+    times = [each.microseconds / 1e6 for each in read_records(capture.path)]
+    tested = [time for time in times if time >= times[0] + TRAINING_HOURS * 3600]
+    at = (tested[0] + tested[-1]) / 2 if hour is None else times[0] + hour * 3600
     with TemporaryDirectory() as scratch:
         mixed = Path(scratch, "mixed.pcap")
         injected = write_attack(capture.path, mixed, victim=format_mac(victim), attack=attack, at=at)

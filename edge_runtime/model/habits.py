@@ -22,11 +22,15 @@ class Habits:
     """The weight of the families in a typical hour of its traffic."""
     limits: Mapping[str, int]
     """The highest normal count of each measure in `edge_runtime.verdicts.measures`."""
+    is_brief: bool = False
+    """It was heard for too short a time to have shown all its ports and kinds of packet."""
 
     @cached_property
     def profile(self) -> Profile:
         weights = self.weights.astype(np.float32)
-        return Profile(self.tokens.tolist(), weights.data, self.threshold, self.usual_weight, self.limits)
+        profile = Profile(self.tokens.tolist(), weights.data, self.threshold, self.usual_weight, self.limits)
+        profile.is_brief = self.is_brief
+        return profile
 
     def is_twin(self, other: "Habits") -> bool:
         return self.profile.is_twin(other.profile)
@@ -54,6 +58,7 @@ def pack_habits(classes: Iterable[Habits]) -> dict[str, Array]:
         "weights": np.stack([habits.weights for habits in classes]),
         "threshold": np.array([habits.threshold for habits in classes]),
         "usual_weight": np.array([habits.usual_weight for habits in classes]),
+        "is_brief": np.array([habits.is_brief for habits in classes]),
         "measures": np.array(list(classes[0].limits)),
         "limits": np.array([list(habits.limits.values()) for habits in classes], np.int64),
     }
@@ -65,4 +70,5 @@ def unpack_habits(arrays: Mapping[str, Array]) -> tuple[Habits, ...]:
     tokens = np.split(arrays["tokens"], np.cumsum(arrays["token_counts"])[:-1].tolist())
     limits = [dict(zip(arrays["measures"].tolist(), row, strict=True)) for row in arrays["limits"].tolist()]
     columns = tokens, arrays["weights"], arrays["threshold"].tolist(), arrays["usual_weight"].tolist(), limits
-    return tuple(Habits(*values) for values in zip(*columns, strict=True))
+    is_brief = arrays.get("is_brief", np.zeros(len(tokens), bool)).tolist()  # Earlier releases lack it.
+    return tuple(Habits(*values) for values in zip(*columns, is_brief, strict=True))

@@ -57,6 +57,7 @@ class Profile:
     threshold: float
     usual_weight: float
     limits: dict[str, int]
+    is_brief: bint
     product: i64
     """The same for twins: a hash of the tokens, or zero if there are none."""
     number: u64
@@ -81,7 +82,7 @@ class Profile:
         self.usual_weight = usual_weight
         self.limits = dict(limits)
         self.product, self._tokens = hash(tuple(tokens)) | 1 if tokens else 0, KeySet(tokens)
-        self.sizes, self._learnt = zeros("H", FAMILIES), None
+        self.sizes, self._learnt, self.is_brief = zeros("H", FAMILIES), None, False
         token: u64
         for token in tokens:
             self.sizes[token >> FAMILY_SHIFT] += 1

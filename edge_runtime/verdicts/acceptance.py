@@ -5,7 +5,7 @@ A *mark* is a token that has become normal, or a family with no hash, in which a
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -48,7 +48,8 @@ class Acceptance:
             weights.reshape(-1, 1 << KIND_BITS)[Field.IP_HEADER] = 0
         limits = {name: max(limit, self.limits.get(name, 0)) for name, limit in habits.limits.items()}
         usual_weight = habits.usual_weight * float(weights.sum() / max(habits.weights.sum(), 1e-6))
-        return Habits(np.union1d(habits.tokens, marks), weights, habits.threshold, usual_weight, limits)
+        tokens = np.union1d(habits.tokens, marks)
+        return replace(habits, tokens=tokens, weights=weights, usual_weight=usual_weight, limits=limits)
 
 
 def fold(marks: Collection[int]) -> dict[int, int]:

@@ -13,7 +13,7 @@ from edge_runtime.tokens.layout import FAMILIES, KIND_BITS, is_weighed
 from edge_runtime.verdicts.acceptance import Acceptance
 from edge_runtime.verdicts.catalogue import Catalogue
 from edge_runtime.verdicts.measures import limits_for
-from edge_runtime.verdicts.policy import Policy
+from edge_runtime.verdicts.policy import POLICY
 
 LEAST_WITHOUT_CLASS = {"connections": 150, "new_ports": 50}
 """Limits for a sender with no class, which may be a browser."""
@@ -21,7 +21,7 @@ MOST_SELF_TAUGHT_WEIGHT = 6.0
 
 
 class Classes:
-    def __init__(self, model: Model | None, policy: Policy) -> None:
+    def __init__(self, model: Model | None) -> None:
         self._labels, self._habits = (model.labels, model.habits) if model else ((), ())
         self._merges: Mapping[str, str] = model.about.get("merges", {}) if model else {}
         weights = np.array(
@@ -34,7 +34,7 @@ class Classes:
         tokens = np.concatenate([each.tokens for each in (blank, *self._habits)])
         profiles = [each.profile for each in self._habits]
         reads_tokens = model is None or model.input.reads_tokens
-        self.catalogue = Catalogue(policy, profiles, tokens.tolist(), reads_tokens)
+        self.catalogue = Catalogue(POLICY, profiles, tokens.tolist(), reads_tokens)
 
     def __bool__(self) -> bool:
         return bool(self._labels)

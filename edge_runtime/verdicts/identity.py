@@ -22,6 +22,7 @@ from edge_runtime.verdicts.signals import (
     is_a_sibling,
     is_hopeless,
     may_be_a_product,
+    may_be_untrained,
     of_inquiry,
     product_of,
     rejects,
@@ -37,7 +38,7 @@ PAUSE = NANOSECONDS // 5
 class Identity:
     """The window gathers evidence until a verdict is sure, and is then forgotten within the hour.
 
-    From then on, a packet that misfits opens an inquiry: a window of its own, free of what the device said
+    Once it is likely, a packet that misfits opens an inquiry: a window of its own, free of what the device said
     before, which ends in a new identity or is dropped. A sender without a class is judged afresh in windows
     that double from an hour to a day.
     """
@@ -52,6 +53,8 @@ class Identity:
     is_changed: bint
     """Another device has taken the place of the one that `candidates.own` describes."""
     is_computer: bint
+    was_here_first: bint
+    """It has a connection from before the capture began."""
     product: UnitProfile | None
     """The unit that it has just been found to be another of."""
     candidates: Candidates
@@ -74,6 +77,7 @@ class Identity:
         self._catalogue, self.candidates, self.profile = catalogue, Candidates(catalogue, blank), blank
         self.state, self.label, self.is_changed, self.is_computer = State.UNDECIDED, NONE, False, False
         self._sure_at, self._review_at, self._window_length, self._next_window_at = 0, NEVER, HOUR, 0
+        self.was_here_first = False
         self._window = self._inquiry = self._dropped = self.product = None
         self._closed, self._clock, self._heard = (None, 0.0, 0.0), 0, TOO_LITTLE
 
@@ -109,7 +113,7 @@ class Identity:
         has_room: bint = self._window is not None and not self._window.is_full
         if self.state in (State.STRANGER, State.LEARNING) and not has_room:
             return False
-        if self.state == State.SURE and self._inquiry is None:
+        if self.state >= State.LIKELY and self._inquiry is None:
             if seen.compared_with(self.profile) != FITS and not (seen.marks & OFFLINE or seen.only_answers()):
                 if not has_room or has_grown or (self._window is not None and self._window.would_take(seen)):
                     self._open_inquiry()
@@ -209,9 +213,9 @@ class Identity:
             return self._seek_product(window) if self.label == NONE else None
         if is_undecided:
             signal = among_classes(window, catalogue, self._heard)
-            if signal == Signal.NOTHING:
-                return None
-            return self.move(signal, NONE if signal == Signal.FITS_NOTHING else window.leader, window)
+            if signal == Signal.FITS_NOTHING:
+                return self._reject(window)
+            return None if signal == Signal.NOTHING else self.move(signal, window.leader, window)
         if catalogue.policy.fits_surely(window.fit(window.leader)) and window.has_evidence:
             return self.move(Signal.FITS, window.leader, window)
         if is_hopeless(window):
@@ -229,8 +233,13 @@ class Identity:
                 return self.move(Signal.FITS, SELF_TAUGHT, window)
             if is_undecided and may_be_a_product(window, self._catalogue, self._heard):
                 return None
-        is_due: bint = is_undecided and self._heard != TOO_LITTLE
-        return self.move(Signal.FITS_NOTHING, NONE, window) if is_due else None
+        return self._reject(window) if is_undecided else None
+
+    @cython.cfunc
+    def _reject(self, window: Window) -> EventType | None:
+        if self._heard == TOO_LITTLE or (self.was_here_first and may_be_untrained(window, self._catalogue)):
+            return None
+        return self.move(Signal.FITS_NOTHING, NONE, window)
 
     @cython.cfunc
     def _is_back(self, window: Window) -> bint:
@@ -257,7 +266,10 @@ class Identity:
         if in_incident:
             self._window = None
             return self.move(Signal.CONFIRMED, self.label, None)
-        return None if self._heard == TOO_LITTLE else self.move(Signal.FITS_NOTHING, NONE, window)
+        if self._inquiry is not None and self.label >= 0 and self._inquiry.leader != self.label:
+            if self._inquiry.fit(self._inquiry.leader).excess() <= 1:
+                return None  # The odd packets may all be another class's.
+        return self._reject(window)
 
     @cython.cfunc
     def _judge_inquiry(self, inquiry: Window, in_incident: bint) -> EventType | None:
@@ -272,5 +284,7 @@ class Identity:
             signal, label = Signal.OTHER_CLASS, SELF_TAUGHT
         if signal == Signal.NOTHING or (signal == Signal.MISTAKEN and self._window is not None):
             return None
+        if self.state == State.LIKELY and signal != Signal.OTHER_CLASS:
+            return None  # The label may just be wrong, which the window will show.
         self._window, self._window_length = inquiry, HOUR
         return self.move(signal, NONE if signal == Signal.OTHER_STACK else label, inquiry)

@@ -56,8 +56,8 @@ class Policy:
     takeover_lead: float
     """One packet gives at most 5.5 of the network's points."""
 
-    def __init__(self, *, network_points: float = 1.0, profile_points: float = 0.1) -> None:
-        self.network_points, self.profile_points = network_points, profile_points
+    def __init__(self) -> None:
+        self.network_points, self.profile_points = 1, 0.1
         self.least_packets, self.enough_packets, self.plenty_packets = 5, 12, 30
         self.sure_after, self.lasting = 300 * NANOSECONDS, 30 * NANOSECONDS
         self.enough_share, self.enough_weight, self.sure_share, self.sure_factor = 0.4, 40, 0.8, 0.6

@@ -4,7 +4,7 @@ import cython
 
 from edge_runtime.compiling.types import NONE, SELF_TAUGHT, bint, i64
 from edge_runtime.learning.unit import UnitProfile
-from edge_runtime.model.profile import Fit
+from edge_runtime.model.profile import Fit, Profile
 from edge_runtime.tokens.layout import Field, family
 from edge_runtime.verdicts.catalogue import Candidates, Catalogue
 from edge_runtime.verdicts.policy import Policy
@@ -19,6 +19,19 @@ HOPELESS_ROWS, HOPELESS_FACTOR = 32, 3.0
 @cython.cfunc
 def rejects(policy: Policy, fit: Fit, heard: i64) -> bint:
     return (heard >= PLENTY and fit.excess() > 1) or (heard != TOO_LITTLE and policy.is_strange(fit))
+
+
+@cython.cfunc
+def may_be_untrained(window: Window, catalogue: Catalogue) -> bint:
+    """A brief training misses the connections that last for days, so only another stack speaks against it."""
+    for label in range(len(catalogue.classes)):
+        profile: Profile = catalogue.classes[label]
+        if profile.is_brief:
+            fit = window.fit(label)
+            is_near: bint = label == window.leader or fit.matched_weight() > fit.unseen_weight
+            if is_near and not catalogue.policy.stack_changes(fit):
+                return True
+    return False
 
 
 @cython.cfunc

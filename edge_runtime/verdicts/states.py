@@ -50,6 +50,7 @@ TRANSITIONS: dict[tuple[int, int], tuple[int, EventType | None]] = {
     (State.LIKELY, Signal.SIBLING): (State.LIKELY, _IDENTIFIED),
     (State.LIKELY, Signal.CONFIRMED): (State.SURE, None),
     (State.LIKELY, Signal.FITS_NOTHING): (State.STRANGER, _UNKNOWN),
+    (State.LIKELY, Signal.OTHER_CLASS): (State.LIKELY, _CHANGED),
     (State.SURE, Signal.FITS): (State.SURE, _IDENTIFIED),
     (State.SURE, Signal.SIBLING): (State.SURE, _IDENTIFIED),
     (State.SURE, Signal.MISTAKEN): (State.LIKELY, _IDENTIFIED),

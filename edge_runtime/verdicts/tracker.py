@@ -10,6 +10,7 @@ from edge_runtime.connections.marks import (
     ECHOES,
     FROM_COMPUTER,
     IS_FIRST,
+    MID_STREAM,
     SEEMS_TO_ROUTE,
     TO_GROUP,
     TWO_WAY,
@@ -92,8 +93,8 @@ class Tracker:
         self._heard += 1
         routes: bint = self.is_router or seen.marks & SEEMS_TO_ROUTE != 0
         identity = self.identity
-        if seen.marks & FROM_COMPUTER:
-            identity.is_computer = True
+        identity.is_computer |= seen.marks & FROM_COMPUTER != 0
+        identity.was_here_first |= seen.marks & (MID_STREAM | TWO_WAY) == MID_STREAM | TWO_WAY
         if self._shows_identity(seen) and identity.is_moved_by(
             seen, TOO_LITTLE if routes else self._count(seen)
         ):

@@ -13,6 +13,7 @@ from edge_runtime.names import is_randomised
 from edge_runtime.parsing.clock import HOUR
 from edge_runtime.tokens.layout import FAMILIES, FAMILY_SHIFT, KIND_BITS, Field, Kind, family, is_weighed
 from edge_runtime.verdicts.measures import MEASURES, MISFITS, NEW_PORTS, TO_NEW_PORTS, limits_for
+from toolchain.data.amounts import ENOUGH_HOURS
 from toolchain.data.recordings import Recording
 from toolchain.data.windows import Windowed, cut_into_windows
 
@@ -64,7 +65,10 @@ def learn_habits(recordings: Sequence[Recording]) -> Habits:
     }
     limits = limits_for(peaks | _misfit_peaks(cut, _hours(cut, recordings), trials))
     threshold = novelty_threshold(float(np.median(novelties)))
-    return replace(habits, threshold=threshold, usual_weight=_usual_weight(cut, habits), limits=limits)
+    is_brief = int(cut.hour.max()) + 1 < ENOUGH_HOURS
+    return replace(
+        habits, is_brief=is_brief, threshold=threshold, usual_weight=_usual_weight(cut, habits), limits=limits
+    )
 
 
 def _blocks(cut: Windowed) -> Array:

@@ -86,4 +86,5 @@ def _pool(twins: Sequence[Habits]) -> Habits:
             habits.usual_weight * float(weights.sum() / habits.weights.sum()) for habits in twins
         ),
         limits=widest(twins).limits,
+        is_brief=all(habits.is_brief for habits in twins),
     )
