@@ -67,10 +67,10 @@ class Learner:
     @cython.inline
     def learn(self, seen: Sighting) -> bint:
         """For a sender that belongs here, and is in no trouble. Return whether it has just settled."""
-        if seen.marks & (ECHOES | OFFLINE):
+        is_learning: bint = self._identity.state == State.LEARNING
+        if seen.marks & (ECHOES if is_learning else ECHOES | OFFLINE):  # A lab may never be online.
             return False
         seen.is_usual[seen.at] = True
-        is_learning: bint = self._identity.state == State.LEARNING
         if self.unit is None and not (is_learning or seen.comparison != FITS):
             return False
         return (is_learning or self._identity.state == State.SURE) and self._learn(seen, is_learning)

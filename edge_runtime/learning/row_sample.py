@@ -85,5 +85,5 @@ class RowSample:
         try:
             with np.load(io.BytesIO(body)) as stored:
                 return cls(**{name: each if each.ndim else int(each) for name, each in stored.items()})  # type: ignore[arg-type]
-        except (BadZipFile, EOFError, NotImplementedError, OSError, TypeError, ValueError, zlib.error):
+        except (BadZipFile, EOFError, OSError, RuntimeError, TypeError, ValueError, zlib.error):
             return None

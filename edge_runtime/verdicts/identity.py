@@ -210,30 +210,25 @@ class Identity:
         if self._is_back(window):
             return self.move(Signal.FITS, SELF_TAUGHT, window)
         if window.leader == NONE:
-            return self._seek_product(window) if self.label == NONE else None
-        if is_undecided:
+            may_be_unit: bint = self.label == NONE and not (self.is_computer or self.is_changed)
+            if may_be_unit and self._heard >= ENOUGH:
+                self.product = product_of(window, catalogue, not is_undecided)
+                if self.product is not None:
+                    return self.move(Signal.FITS, SELF_TAUGHT, window)
+            if is_undecided:
+                may_be_unit = may_be_unit and may_be_a_product(window, catalogue, self._heard)
+                return None if may_be_unit else self._reject(window)
+        elif is_undecided:
             signal = among_classes(window, catalogue, self._heard)
             if signal == Signal.FITS_NOTHING:
                 return self._reject(window)
             return None if signal == Signal.NOTHING else self.move(signal, window.leader, window)
-        if catalogue.policy.fits_surely(window.fit(window.leader)) and window.has_evidence:
+        elif catalogue.policy.fits_surely(window.fit(window.leader)) and window.has_evidence:
             return self.move(Signal.FITS, window.leader, window)
-        if is_hopeless(window):
+        if not self._awaits_itself() and is_hopeless(window, catalogue):
             self._next_window_at = window.expires
             self._close_window()
         return None
-
-    @cython.cfunc
-    def _seek_product(self, window: Window) -> EventType | None:
-        is_undecided: bint = self.state == State.UNDECIDED
-        if not (self.is_computer or self.is_changed):
-            if self._heard >= ENOUGH:
-                self.product = product_of(window, self._catalogue, not is_undecided)
-            if self.product is not None:
-                return self.move(Signal.FITS, SELF_TAUGHT, window)
-            if is_undecided and may_be_a_product(window, self._catalogue, self._heard):
-                return None
-        return self._reject(window) if is_undecided else None
 
     @cython.cfunc
     def _reject(self, window: Window) -> EventType | None:
@@ -242,10 +237,13 @@ class Identity:
         return self.move(Signal.FITS_NOTHING, NONE, window)
 
     @cython.cfunc
+    def _awaits_itself(self) -> bint:
+        """For a self-taught device whose place has been taken. The evidence finds one with a class."""
+        return self.is_changed and self.candidates.own_label == SELF_TAUGHT
+
+    @cython.cfunc
     def _is_back(self, window: Window) -> bint:
-        """For a self-taught device. The evidence finds one with a class."""
-        is_awaited: bint = self.is_changed and self.candidates.own_label == SELF_TAUGHT
-        return is_awaited and self._catalogue.policy.fits_surely(window.fit(SELF_TAUGHT))
+        return self._awaits_itself() and self._catalogue.policy.fits_surely(window.fit(SELF_TAUGHT))
 
     @cython.cfunc
     def _judge_unsure(self, window: Window, in_incident: bint) -> EventType | None:

@@ -35,11 +35,15 @@ def may_be_untrained(window: Window, catalogue: Catalogue) -> bint:
 
 
 @cython.cfunc
-def is_hopeless(window: Window) -> bint:
+def is_hopeless(window: Window, catalogue: Catalogue) -> bint:
     """Whether more of a stranger's packets could not change this window's answer."""
     if window.rows < HOPELESS_ROWS:
         return False
-    return window.leader != NONE and window.fit(window.leader).excess() > HOPELESS_FACTOR
+    for place in range(len(catalogue.products)):
+        unit: UnitProfile = catalogue.products[place]
+        if window.fit_with(unit.profile, place).excess() <= HOPELESS_FACTOR:
+            return False
+    return window.leader == NONE or window.fit(window.leader).excess() > HOPELESS_FACTOR
 
 
 @cython.cfunc

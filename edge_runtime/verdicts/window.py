@@ -7,7 +7,7 @@ import cython
 from edge_runtime.compiling.types import NONE, Floats, U8s, bint, i64, u64, zeros
 from edge_runtime.containers.key_list import KeyList
 from edge_runtime.model.profile import Fit, Profile
-from edge_runtime.tokens.layout import FAMILY_SHIFT, ROW_WIDTH, USED_FAMILIES, Field, is_weighed
+from edge_runtime.tokens.layout import FAMILY_SHIFT, ROW_WIDTH, USED_FAMILIES, Field, Kind, is_weighed
 from edge_runtime.verdicts.catalogue import MOST_PRODUCTS, Candidates
 from edge_runtime.verdicts.sightings import Sighting
 
@@ -15,6 +15,7 @@ MAX_ROWS = 256
 ROW_MARK = 0xF8000000
 """A row's key is kept among the tokens, as one of a field that no row has."""
 MOST_OF_FAMILY = 255
+OF_HOSTNAME = -1 << Field.HOSTNAME | 1 << Field.LENGTH
 
 
 @cython.cclass
@@ -68,6 +69,8 @@ class Window:
         self.weigh(seen.evidence, seen.evidence_row())
         profile: Profile = self._candidates.profile(self.leader if label == NONE else label)
         excused = seen.excused(profile, is_inquiry)
+        if self.leader == NONE and seen.scan.kind[seen.at] == Kind.DHCP and not is_inquiry:
+            excused |= OF_HOSTNAME  # Units of one product often have their serial numbers in it.
         for field in range(ROW_WIDTH):
             token: u64 = seen.scan.rows.tokens[seen.row * ROW_WIDTH + field]
             if not token:
@@ -82,7 +85,7 @@ class Window:
 
     @cython.ccall
     def add_token(self, token: u64) -> None:
-        """The tokens of a family tend to come together, so n of them count about as much as its root."""
+        """The tokens of a family tend to come together, so each counts less than the one before."""
         if self._tokens.add(token):
             count: i64 = min(self._of_family[token >> FAMILY_SHIFT] + 1, MOST_OF_FAMILY)
             self._of_family[token >> FAMILY_SHIFT] = count

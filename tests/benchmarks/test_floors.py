@@ -13,7 +13,8 @@ from benchmarks.protocols.identification import fold_model
 from benchmarks.protocols.modern_home import may_model
 from edge_runtime import classify_captures
 from edge_runtime.parsing.ids import format_mac
-from edge_runtime.verdicts.events import Status
+from edge_runtime.pipeline import Pipeline
+from edge_runtime.verdicts.events import ALERTS, Status
 from toolchain.evaluation.captures import score_captures
 
 pytestmark = pytest.mark.usefixtures("shared_data")
@@ -58,3 +59,11 @@ def test_a_modern_home_is_quiet_through_a_day_and_an_outage():
     assert found == {format_mac(mac): label for mac, label in labels.items()}
     notable = [str(event.type) for event in result.events if event.severity != "info"]
     assert notable[-1] == "outage" and len(notable) <= 2
+
+
+def test_a_modern_home_is_learnt_quietly_with_no_model():
+    pipeline = Pipeline(None)
+    may = classify_captures(pipeline, folder("madea") / "may.pcap")
+    assert sum(device.status is Status.KNOWN for device in may.devices) >= 8
+    june = classify_captures(pipeline, [folder("madea") / f"june-{part}.pcap" for part in ("day", "outage")])
+    assert sum(event.type in ALERTS for event in may.events + june.events) <= 1

@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -16,7 +17,8 @@ from edge_runtime.inventory.database import (
     write_inventory,
 )
 from edge_runtime.inventory.location import FILE_NAME
-from edge_runtime.inventory.orders import Action, Order
+from edge_runtime.inventory.orders import Action, Order, incident_mark
+from edge_runtime.tokens.layout import FAMILY_SHIFT, Field, family
 from tests.support.live import record
 from tests.support.traffic import BY_LABEL, stream
 from toolchain.simulation.home import ROUTER_MAC, STRANGER
@@ -165,3 +167,42 @@ def test_the_events_of_an_expired_device_can_still_be_forgotten(home, tmp_path):
     home.live([PLUG], 9)
     assert "already left" in home.say("forget", STRANGER)
     assert STRANGER.mac not in {event.id for event in read_inventory(tmp_path / FILE_NAME).events}
+
+
+def test_an_incident_that_began_after_the_owner_looked_is_not_accepted(home):
+    home.live([PLUG], 0)
+    home.live([with_new_service(PLUG)], 1, 15)
+    order = Order(Action.ACCEPT, PLUG.mac, shown=incident_mark(home.devices[PLUG.mac]))
+    assert not order.carry_out(home.devices[PLUG.mac]).anomalous
+    home.live([PLUG], 2, 10)
+    flood(home, PLUG, 3)
+    assert order.carry_out(home.devices[PLUG.mac]) == home.devices[PLUG.mac]
+
+
+def test_accepting_a_thiefs_flood_leaves_its_changed_identity_open(home):
+    home.live([PLUG], 0)
+    flood(home, replace(STRANGER, mac=PLUG.mac), 1)
+    assert home.devices[PLUG.mac].incident.cause == "flood"
+    assert "changed identity" in home.say("accept", PLUG)
+    home.live([BY_LABEL["Camera"]], 2, 1)  # The service carries the order out once more.
+    assert (home.devices[PLUG.mac].status, home.devices[PLUG.mac].incident.cause) == (
+        "unknown",
+        "identity_changed",
+    )
+
+
+def test_what_version_2_noted_can_still_be_accepted_and_its_accepted_strangers_are_learnt(tmp_path):
+    path, token = tmp_path / FILE_NAME, family(Field.SERVICE) << FAMILY_SHIFT | 7
+    history = json.dumps({"surprises": [[token, 5]], "peaks": {"packets": 400}, "troubled_at": 5})
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.executescript(";".join([*MIGRATIONS[0], *MIGRATIONS[1], "PRAGMA user_version = 2"]))
+        insert = (
+            "INSERT INTO devices VALUES (?, NULL, NULL, '[]', ?, ?, NULL, 1, ?, 0, 5, 9, 0, NULL, 0, ?, ?)"
+        )
+        database.execute(insert, (PLUG.mac, "known", PLUG.label, True, False, history))
+        database.execute(insert, (STRANGER.mac, "unknown", None, False, True, "{}"))
+    give_order(path, Order(Action.ACCEPT, PLUG.mac))
+    contents = read_inventory(path)
+    plug, stranger = contents.devices
+    assert (plug.history.acceptance.marks, plug.history.acceptance.limits["packets"]) == ([token], 1200)
+    assert (stranger.status, contents.enrolment_left) == ("learning", 0)

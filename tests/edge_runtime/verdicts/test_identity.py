@@ -1,9 +1,11 @@
 import itertools
+from dataclasses import replace
 
 import pytest
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.l2 import ARP, Ether
 
+from tests.support.scenes import at, frame, host, server
 from tests.support.traffic import (
     BY_LABEL,
     Watched,
@@ -131,3 +133,27 @@ def test_a_stranger_that_began_with_familiar_packets_is_still_found_hours_later(
     little = repeated_little(demo, 14)
     later = stranger_hours_after(demo, little)
     assert Watched(model, little + later).types(CAMERA.mac) == ["new_device", "identified", "unknown_device"]
+
+
+def test_a_known_device_takes_over_a_mac_whose_label_is_not_yet_sure(model, home):
+    owner = sent_by(home, CAMERA.mac)
+    first = next(each for each in Watched(model, owner).events if each.type == "identified").number + 1
+    thief = under_mac(home, PLUG, CAMERA.mac)[:200]
+    thief = shifted(thief, (owner[first].microseconds - thief[0].microseconds) / 1e6 + 1)
+    assert Watched(model, owner[:first] + thief).types(CAMERA.mac)[-1] == "identity_changed"
+
+
+@pytest.mark.parametrize(("is_brief", "status"), [(False, "unknown"), (True, "undecided")])
+def test_a_connection_that_a_brief_training_missed_makes_no_stranger(model, is_brief, status):
+    model = replace(model, habits=tuple(replace(each, is_brief=is_brief) for each in model.habits))
+    plug, cloud = host(PLUG.label), server()
+    pair = [
+        frame(plug, cloud, TCP(sport=50000, dport=5223, flags="PA") / bytes(30)),
+        frame(cloud, plug, TCP(sport=5223, dport=50000, flags="PA") / bytes(30)),
+    ]
+    held = at([Record(0, b"")], 0, pair * 40, every=5)
+    for index, each in enumerate(held[::2]):  # With the plug's own flags and TOS.
+        packet = Ether(each.frame)
+        packet[IP].tos, packet[IP].flags = PLUG.stack.tos, "DF" * PLUG.stack.dont_fragment
+        held[2 * index] = each._replace(frame=bytes(packet))
+    assert Watched(model, held).verdicts[PLUG.mac].status == status

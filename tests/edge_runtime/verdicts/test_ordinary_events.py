@@ -3,12 +3,13 @@
 import pytest
 from scapy.layers.inet import ICMP, IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
-from scapy.layers.l2 import LLC, STP, Dot3, Ether
+from scapy.layers.l2 import ARP, LLC, STP, Dot3, Ether
 
 from tests.support.conversations import lookup
 from tests.support.scenes import LAPTOP, ROUTER, at, brief, flood, frame, host, news, refused, server, watch
 from tests.support.traffic import BY_LABEL, Watched, sent_by, shifted
 from toolchain.simulation.home import ROUTER_MAC
+from toolchain.simulation.records import MICROSECONDS
 
 PLUG, THERMOSTAT = host("Smart plug"), host("Thermostat")
 
@@ -107,6 +108,15 @@ def test_a_step_of_the_clock_raises_nothing_and_does_not_split_an_incident(model
     before = benign[:half] + at(benign[half - 1 :], 0, attack)
     after = shifted(at(benign[half:], 0, attack) + shifted(benign[half:], 1), step)
     assert [str(event.type) for event in news(Watched(model, before + after))] == ["anomaly", "recovered"]
+
+
+def test_a_router_may_reboot_and_every_device_then_join_again(model, benign):
+    before = [each for each in benign if each.microseconds < benign[0].microseconds + 1200 * MICROSECONDS]
+    searches = [
+        bytes(Ether(src=each.mac, dst="ff:ff:ff:ff:ff:ff") / ARP(psrc=each.address, pdst=ROUTER.address))
+        for each in (PLUG, THERMOSTAT)
+    ]
+    assert news(watch(model, before, at(before, 1200, searches * 90, every=0.5), shifted(before, 1290))) == []
 
 
 def test_a_router_may_chatter_before_it_forwards_and_be_seen_four_times(model, benign):

@@ -103,6 +103,13 @@ def test_bundling_again_drops_old_wheels_and_keeps_what_the_user_wrote(index, tm
 
 
 @pytest.mark.usefixtures("needs_one_library")
+def test_bundling_again_without_a_model_leaves_none(tmp_path, model_file):
+    for model in (model_file, None):
+        write_bundle(tmp_path / "bundle", choose_target(None, None), Choices(model))
+        assert (tmp_path / "bundle" / "model.tflite").exists() == bool(model)
+
+
+@pytest.mark.usefixtures("needs_one_library")
 def test_failed_download_leaves_the_earlier_bundle_or_nothing(index, tmp_path, model_file):
     write_bundle(tmp_path / "earlier", choose_target(None, None), Choices(model_file))
     next(index.iterdir()).unlink()

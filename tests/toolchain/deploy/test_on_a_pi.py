@@ -8,13 +8,17 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.ssh import PASSWORD, booted_pi, start_sshd, wait_for
 from tests.support.system import iotid, network_namespace, program
+from toolchain.data.gateways import read_gateways
 from toolchain.deploy.installer.manifest import checksum
+from toolchain.training.settings import Settings
+from toolchain.training.train import sampling_for
 
 # The real command, with one more target: the system Python of this machine.
 WITH_THIS_MACHINE = """
@@ -185,6 +189,26 @@ def test_upgrade_with_a_sudo_password_keeps_inventory_and_settings(site, model, 
     assert inventory(pi) >= site.inventory
     assert pi.shell("ss -Hlt sport = 8080")
     assert len(list(pi.path("/opt/iotid/releases").iterdir())) == 1
+
+
+def test_training_reads_what_the_pi_has_learnt_and_leaves_no_copy_there(site, monkeypatch):
+    monkeypatch.setenv("PATH", site.environment["PATH"])
+    found = read_gateways([Path("pi@gateway")], None, sampling_for(Settings()))
+    assert {each.label for each in found.recordings} >= {"Camera", "Smart plug"}
+    assert not list(site.pi.path("/var/tmp").glob("iotid-*"))
+
+
+def test_a_bundle_without_a_model_keeps_the_pis_unless_told_to_remove_it(site, bundle):
+    pi, path = site.pi, site.pi.path("/bundle/bundle.json")
+    for removes in (False, True):
+        copy_bundle(bundle, pi)
+        manifest = json.loads(path.read_text()) | {"removes_model": removes}
+        del manifest["checksums"]["model.tflite"]
+        path.write_text(json.dumps(manifest))
+        assert install(pi).returncode == 0
+        assert ("model.tflite" in service(pi, "ExecStart")) != removes
+        assert service(pi, "ActiveState") == "active"
+    assert inventory(pi) >= site.inventory
 
 
 def test_sudo_password_without_a_terminal_is_refused_before_any_work(site, demo):
