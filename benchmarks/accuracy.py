@@ -30,6 +30,7 @@ PROTOCOLS = {
     "attacks": everyday.attacks,
     "self-taught": self_taught.homes,
     "newcomers": self_taught.newcomers,
+    "products": self_taught.products,
     "self-taught-attacks": self_taught.attacks,
 }
 EVIDENCE = {

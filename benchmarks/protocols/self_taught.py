@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.parts.datasets import cut, folder, sentinel, whole_captures
+from benchmarks.parts.datasets import Setup, cut, folder, sentinel, whole_captures
 from benchmarks.parts.judging import share, show
 from benchmarks.protocols.everyday import TRAINING_HOURS
+from edge_runtime.capture.frames import NANOSECONDS, Frames
 from edge_runtime.classify import classify_captures
+from edge_runtime.learning.stored import Learnt
 from edge_runtime.parsing.clock import HOUR
 from edge_runtime.parsing.ids import format_mac
 from edge_runtime.pipeline import Pipeline
-from edge_runtime.verdicts.events import ALERTS, Event, EventType
+from edge_runtime.verdicts.events import ALERTS, Belief, Event, EventType, Status
 from toolchain.labels.labels_file import read_labels
 from toolchain.labels.sources import LabelledCapture
 from toolchain.simulation.hostile.attacks import ATTACKS, write_attack
@@ -24,6 +28,8 @@ MADEA = "may.pcap", "june-day.pcap", "june-outage.pcap"
 LATER_UNITS, JOINING_HOUR = ("blink-cam-02", "blink-cam-03"), 48
 PROMPT_PACKETS, PROMPT_SECONDS = 30, 600
 LEARNING_HOUR = 3
+FOLDS_TESTED = 0, 1
+"""The rule for another unit was chosen on the other three."""
 
 
 def _week() -> list[LabelledCapture]:
@@ -71,7 +77,7 @@ def _show_home(title: str, paths: Sequence[Path], labels: Mapping[int, str]) -> 
 
 
 def newcomers() -> None:
-    """Other homes' devices join `madea` after its June day, and two more Blink cameras join `week`."""
+    """Other homes' devices join `madea` after its June day, and each of `week`'s joins the others."""
     home = [folder("madea") / name for name in MADEA[:2]]
     header = ["DEVICE", "EVENTS", "PACKETS", "SECONDS", "IN TIME"]
     with TemporaryDirectory() as scratch:
@@ -92,12 +98,13 @@ def newcomers() -> None:
         shares = [(name, share(count, outcomes.total())) for name, count in outcomes.most_common()]
         show("Sentinel's captures joining madea, no model", ["EVENTS", "CAPTURES"], shares)
 
-    captures = [
-        cut(each, JOINING_HOUR, float("inf")) if each.path.stem in LATER_UNITS else each for each in _week()
-    ]
-    events = classify_captures(Pipeline(None), [each.path for each in captures]).events
-    later = [each for each in captures if each.path.stem.startswith(LATER_UNITS)]
-    show("joining week on day 3, no model", header[:-1], [_describe(each, events)[:-1] for each in later])
+    rows = []
+    for late in [LATER_UNITS, *((each.path.stem,) for each in _week() if "blink" not in each.path.stem)]:
+        joining = [cut(each, JOINING_HOUR, inf) for each in _week() if each.path.stem in late]
+        paths = [each.path for each in (*joining, *_week()) if each.path.stem not in late]
+        events = classify_captures(Pipeline(None), paths).events
+        rows += [_describe(each, events)[:-1] for each in joining]
+    show("joining the rest of week on day 3, no model", header[:-1], rows)
 
 
 def _join(pipeline: Pipeline, capture: LabelledCapture, moved: Path) -> list[Cell]:
@@ -121,6 +128,60 @@ def _describe(capture: LabelledCapture, events: Sequence[Event]) -> list[Cell]:
         packets <= PROMPT_PACKETS or seconds <= PROMPT_SECONDS
     )
     return [label, " ".join(each.type for each in own), packets, seconds, "yes" if in_time else "no"]
+
+
+def products() -> None:
+    """Each Sentinel folder is learnt from four folds, a capture an hour. The fifth joins under another MAC."""
+    outcomes: dict[str, Counter[str]] = {
+        "its product": Counter(),
+        "other types": Counter(),
+        "other vendors": Counter(),
+    }
+    for fold in FOLDS_TESTED:
+        taught = {
+            name: _teach([each for each in group if each.fold != fold])
+            for name, group in _by_folder().items()
+        }
+        first = {name: group[0] for name, group in _by_folder().items()}
+        for setup in (each for each in sentinel() if each.fold == fold):
+            at_home = {
+                "its product": list(taught),
+                "other types": [name for name in taught if first[name].type26 != setup.type26],
+                "other vendors": [name for name in taught if first[name].vendor != setup.vendor],
+            }
+            for title, names in at_home.items():
+                pipeline = Pipeline(None)
+                pipeline.enrolment.left = 0
+                for key, name in enumerate(names, 1):
+                    pipeline.assume(key, Belief(Status.KNOWN), taught[name])
+                classify_captures(pipeline, setup.path)
+                outcomes[title][pipeline.devices[setup.mac].verdict().status] += 1
+    statuses = Status.KNOWN, Status.UNKNOWN, Status.UNDECIDED
+    rows = [
+        [title, *(share(each[status], each.total()) for status in statuses)]
+        for title, each in outcomes.items()
+    ]
+    show("Sentinel's devices joining, no model", ["AT HOME", *map(str.upper, statuses)], rows)
+
+
+@cache
+def _by_folder() -> dict[str, list[Setup]]:
+    return {
+        setup.folder: [each for each in sentinel() if each.folder == setup.folder] for setup in sentinel()
+    }
+
+
+def _teach(setups: Sequence[Setup]) -> Learnt | None:
+    pipeline = Pipeline(None)
+    for hour, setup in enumerate(setups):
+        records = list(read_records(setup.path))
+        start = (hour + 1) * (HOUR + 600 * NANOSECONDS) - records[0].microseconds * 1000
+        pipeline.feed(
+            Frames.from_bytes(
+                [each.frame for each in records], [start + each.microseconds * 1000 for each in records]
+            )
+        )
+    return pipeline.devices[setups[0].mac].learnt
 
 
 def attacks() -> None:

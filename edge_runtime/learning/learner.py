@@ -1,6 +1,7 @@
 """Where one sender's packets go: into its profile, or while it is in trouble into notes for `accept`."""
 
 from collections.abc import Callable
+from typing import Any
 
 import cython
 
@@ -35,39 +36,42 @@ class Learner:
         self._stamp = new_number()
 
     @cython.ccall
-    def begin(self, label: i64, stored: object) -> None:
-        """Start its own profile under a label, from what `UnitProfile.stored` gave, if anything."""
+    def begin(self, label: i64) -> None:
+        """Start its own profile afresh, under a label."""
         self._identity.candidates.catalogue.withdraw(self.unit)
-        self.unit, profile = None, self.seed_for(SELF_TAUGHT if label == NONE else label)
-        if stored is not None:
-            self.unit = UnitProfile(self._key, label, profile)
-            self.unit.restore(stored)  # type: ignore[arg-type]
-            profile = self.unit.profile
-            if label == SELF_TAUGHT and self.unit.is_settled:
-                self._identity.candidates.catalogue.offer(self.unit)
-        self._identity.adopt(label, profile)
+        self.unit = None
+        self._identity.adopt(label, self.seed_for(SELF_TAUGHT if label == NONE else label))
+
+    def restore(self, label: int, stored: dict[str, Any]) -> None:
+        unit: UnitProfile = self._create(label)
+        unit.restore(stored)
+        self._has_settled(unit)
 
     @cython.cfunc
     def follow_label(self) -> None:
         """Call it when the identity has moved."""
         identity = self._identity
-        if identity.product is not None:
-            self.begin(SELF_TAUGHT, identity.product.stored())
-            identity.product = None
-        elif identity.is_changed or identity.label == identity.candidates.own_label:
-            if not identity.is_changed and self.unit is not None and self.unit.label == SELF_TAUGHT:
-                identity.candidates.catalogue.offer(self.unit)
+        if identity.is_changed or identity.label == identity.candidates.own_label:
+            return
+        if identity.label == SELF_TAUGHT:
+            self._create(SELF_TAUGHT)
         elif self.unit is not None and self.unit.label == SELF_TAUGHT and identity.label >= 0:
             self.unit.reseed(identity.label, self.seed_for(identity.label))
             identity.adopt(identity.label, self.unit.profile)
         else:
-            self.begin(identity.label, None)
+            self.begin(identity.label)
+
+    @cython.cfunc
+    @cython.inline
+    def is_learning(self) -> bint:
+        """Another unit of a product is known at once, and still has its own values to learn."""
+        return self._identity.label < 0 and (self.unit is None or not self.unit.is_settled)
 
     @cython.cfunc
     @cython.inline
     def learn(self, seen: Sighting) -> bint:
         """For a sender that belongs here, and is in no trouble. Return whether it has just settled."""
-        is_learning: bint = self._identity.state == State.LEARNING
+        is_learning = self.is_learning()
         if seen.marks & (ECHOES if is_learning else ECHOES | OFFLINE):  # A lab may never be online.
             return False
         seen.is_usual[seen.at] = True
@@ -78,24 +82,34 @@ class Learner:
     @cython.cfunc
     def _learn(self, seen: Sighting, is_learning: bint) -> bint:
         identity = self._identity
-        if self.unit is None:
-            label = SELF_TAUGHT if is_learning else identity.label
-            self.unit = UnitProfile(self._key, label, self.seed_for(label))
-            identity.adopt(label, self.unit.profile)
-        if is_learning:
-            self.unit.is_computer |= identity.is_computer
-        if seen.clock >= self.unit.hour_ends:
-            self.unit.pass_hour(seen)
-        self.unit.learn(seen)
-        return is_learning and self.unit.is_settled
+        unit: UnitProfile = (
+            self._create(SELF_TAUGHT if is_learning else identity.label) if self.unit is None else self.unit
+        )
+        unit.is_computer |= is_learning and identity.is_computer
+        if seen.clock >= unit.hour_ends:
+            unit.pass_hour(seen)
+        unit.learn(seen)
+        return is_learning and self._has_settled(unit)
+
+    @cython.cfunc
+    def _create(self, label: i64) -> UnitProfile:
+        self.unit = UnitProfile(self._key, label, self.seed_for(label))
+        self._identity.adopt(label, self.unit.profile)
+        return self.unit
 
     @cython.cfunc
     def rest(self) -> bint:
         """Like `learn`, for an hour of silence."""
-        if self.unit is None or self._identity.state != State.LEARNING:
+        if self.unit is None or not self.is_learning():
             return False
         self.unit.rest()
-        return self.unit.is_settled
+        return self._has_settled(self.unit)
+
+    @cython.cfunc
+    def _has_settled(self, unit: UnitProfile) -> bint:
+        if unit.is_settled:
+            self._identity.candidates.catalogue.offer(unit)
+        return unit.is_settled
 
     @cython.ccall
     def begin_trouble(self) -> None:

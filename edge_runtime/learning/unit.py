@@ -161,7 +161,7 @@ class UnitProfile:
             if self.counts.states[place] & THIS_HOUR:
                 fit.take(self.counts.tokens.key_at(place))
         self.recent = [[fit.novelty(), fit.weight], *self.recent[: RECENT_HOURS - 1]]
-        peaks = dict(self.peaks)  # It may be another unit's too.
+        peaks = dict(self.peaks)  # The store may be writing the last ones.
         meter: Meter
         for meter in [] if self._gauge is None else self._gauge.meters():
             name = meter.measure.name

@@ -37,10 +37,7 @@ class Catalogue:
 
     @cython.ccall
     def offer(self, unit: UnitProfile) -> None:
-        if (
-            not (self.classes or unit.is_computer or unit in self.products)
-            and len(self.products) < MOST_PRODUCTS
-        ):
+        if not (self.classes or unit.is_computer) and len(self.products) < MOST_PRODUCTS:
             self.products.append(unit)
 
     @cython.ccall

@@ -50,24 +50,28 @@ class Device:
     def _assume(self, belief: Belief, learnt: Learnt | None) -> None:
         """A label that the model lacks is dropped. Without a model, such a device is learnt afresh."""
         classes, identity, tracker = self._classes, self.identity, self.tracker
-        label, name = classes.label_of(belief.label), belief.change.was if belief.change else belief.known_as
-        own = classes.label_of(name or belief.label)
-        is_settled = learnt is not None and learnt.label is None and learnt.unit["is_settled"]
+        label = classes.label_of(belief.label)
+        is_self_taught = learnt is not None and learnt.label is None
         if belief.status is Status.UNKNOWN:
             state = State.STRANGER
         elif label != NONE:
             state = State.ON_TRIAL if belief.on_trial else State.SURE
         elif belief.status is Status.UNDECIDED or (belief.label and classes):
             state = State.UNDECIDED
+        elif learnt and is_self_taught and (belief.status is Status.KNOWN or learnt.unit["is_settled"]):
+            state, label = State.SURE, SELF_TAUGHT
         else:
-            state, label = (State.SURE, SELF_TAUGHT) if is_settled else (State.LEARNING, NONE)
-        if not name and (state is State.LEARNING or label == SELF_TAUGHT or (belief.change and is_settled)):
-            own = SELF_TAUGHT
-        own = SELF_TAUGHT if state is State.LEARNING else own
-        is_its_own = (
-            learnt and own == (classes.label_of(learnt.label) if learnt.label else SELF_TAUGHT) != NONE
+            state = State.LEARNING
+
+        name = belief.change.was if belief.change else belief.known_as or belief.label
+        is_own_label = (
+            state is State.LEARNING or label == SELF_TAUGHT or (belief.change and not name and is_self_taught)
         )
-        tracker.learner.begin(own, learnt.unit if learnt and is_its_own else None)
+        own = SELF_TAUGHT if is_own_label else classes.label_of(name)
+        if learnt and own == (SELF_TAUGHT if is_self_taught else classes.label_of(learnt.label)) != NONE:
+            tracker.learner.restore(own, learnt.unit)
+        else:
+            tracker.learner.begin(own)
         identity.assume(state, label, belief.confidence)
         identity.is_changed = belief.change is not None or (state is State.STRANGER and own != NONE)
         tracker.learner.note_surprises(list(belief.trouble.surprises))

@@ -17,6 +17,7 @@ from edge_runtime.verdicts.events import EventType
 from edge_runtime.verdicts.sightings import Sighting
 from edge_runtime.verdicts.signals import (
     ENOUGH,
+    OVERDUE,
     TOO_LITTLE,
     among_classes,
     is_a_sibling,
@@ -56,7 +57,7 @@ class Identity:
     was_here_first: bint
     """It has a connection from before the capture began."""
     product: UnitProfile | None
-    """The unit that it has just been found to be another of."""
+    """The unit that it was found to be another of, until its next event."""
     candidates: Candidates
     _catalogue: Catalogue
     _sure_at: i64
@@ -154,7 +155,7 @@ class Identity:
         self.state = state
         if event is None:
             return None
-        self.previous = self.label
+        self.previous, self.product = self.label, None
         self.label, self.profile, self._inquiry = label, self.candidates.profile(label), None
         if window is not None:
             self._closed = window.summary(label)
@@ -212,11 +213,12 @@ class Identity:
         if window.leader == NONE:
             may_be_unit: bint = self.label == NONE and not (self.is_computer or self.is_changed)
             if may_be_unit and self._heard >= ENOUGH:
-                self.product = product_of(window, catalogue, not is_undecided)
-                if self.product is not None:
-                    return self.move(Signal.FITS, SELF_TAUGHT, window)
+                product = product_of(window, catalogue)
+                if product is not None:
+                    event, self.product = self.move(Signal.FITS, SELF_TAUGHT, window), product
+                    return event
             if is_undecided:
-                may_be_unit = may_be_unit and may_be_a_product(window, catalogue, self._heard)
+                may_be_unit = may_be_unit and self._heard != OVERDUE and may_be_a_product(window, catalogue)
                 return None if may_be_unit else self._reject(window)
         elif is_undecided:
             signal = among_classes(window, catalogue, self._heard)
@@ -247,6 +249,9 @@ class Identity:
 
     @cython.cfunc
     def _judge_unsure(self, window: Window, in_incident: bint) -> EventType | None:
+        if self.product is not None:  # It is another unit, if it goes on like one.
+            is_like: bint = not self.is_computer and may_be_a_product(window, self._catalogue)
+            return None if is_like or in_incident or not self._after_pause else self._reject(window)
         policy, own = self._catalogue.policy, window.fit(self.label)
         if policy.fits_surely(own):
             return self.move(Signal.CONFIRMED, self.label, None)

@@ -22,6 +22,11 @@ STACK = [family(Field.IP_HEADER, kind) for kind in Kind if kind != Kind.DHCP] + 
     }.items()
     for field in fields
 ]
+# Families that tell one product from another on the same chip, and that its units share.
+TALK = [
+    *(family(Field.WORD_LIST, kind) for kind in (Kind.DNS, Kind.CLIENT_HELLO)),
+    *(family(Field.LENGTH, kind) for kind in Kind if Kind.TCP_BINARY <= kind <= Kind.UDP_TEXT),
+]
 
 
 @cython.cclass
@@ -46,6 +51,8 @@ class Policy:
     """The least unseen weight that makes a stranger: more than one odd value."""
     expected_share: float
     blatant_factor: float
+    unit_novelty: float
+    """One unit cannot show which of its values are its own serial numbers, so another may differ this much."""
     takeover_weight: float
     stable_weight: float
     """A family needs four hours without a surprise to weigh this much."""
@@ -62,13 +69,25 @@ class Policy:
         self.sure_after, self.lasting = 300 * NANOSECONDS, 30 * NANOSECONDS
         self.enough_share, self.enough_weight, self.sure_share, self.sure_factor = 0.4, 40, 0.8, 0.6
         self.strange_weight, self.expected_share, self.blatant_factor = 3, 0.6, 2
-        self.takeover_weight, self.stable_weight = 12, 1.5
+        self.unit_novelty, self.takeover_weight, self.stable_weight = 0.25, 12, 1.5
         self.sibling_lead, self.clear_lead, self.sure_lead, self.takeover_lead = 0.25, 1, 3, 8
 
     @cython.ccall
     def fits(self, fit: Fit) -> bint:
-        enough = min(self.enough_share * fit.profile.usual_weight, self.enough_weight)
-        return fit.matched_weight() > enough and fit.excess() <= 1
+        return self._matches_enough(fit) and fit.excess() <= 1
+
+    @cython.cfunc
+    def _matches_enough(self, fit: Fit) -> bint:
+        return fit.matched_weight() > min(self.enough_share * fit.profile.usual_weight, self.enough_weight)
+
+    @cython.cfunc
+    def may_be_same_product(self, fit: Fit) -> bint:
+        return fit.novelty() <= self.unit_novelty and not self.stack_changes(fit) and _talk_margin(fit) >= 0
+
+    @cython.cfunc
+    def is_same_product(self, fit: Fit) -> bint:
+        """Little contradicts a thin profile, so this needs positive evidence."""
+        return self.may_be_same_product(fit) and self._matches_enough(fit) and _talk_margin(fit) > 0
 
     @cython.cfunc
     def fits_surely(self, fit: Fit) -> bint:
@@ -109,6 +128,17 @@ class Policy:
                 changes += kind == Kind.DHCP or not kinds >> kind & 1
                 kinds |= 1 << kind
         return changes
+
+
+@cython.cfunc
+def _talk_margin(fit: Fit) -> float:
+    """The familiar weight of its names and messages' lengths, less twice the unfamiliar."""
+    margin: float = 0
+    each: i64
+    for each in TALK:
+        if fit.present[each]:
+            margin += fit.profile.weights[each] * (1 - 3.0 * fit.unseen[each] / fit.present[each])
+    return margin
 
 
 POLICY = Policy()

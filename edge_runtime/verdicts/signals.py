@@ -5,7 +5,6 @@ import cython
 from edge_runtime.compiling.types import NONE, SELF_TAUGHT, bint, i64
 from edge_runtime.learning.unit import UnitProfile
 from edge_runtime.model.profile import Fit, Profile
-from edge_runtime.tokens.layout import Field, family
 from edge_runtime.verdicts.catalogue import Candidates, Catalogue
 from edge_runtime.verdicts.policy import Policy
 from edge_runtime.verdicts.states import Signal
@@ -39,11 +38,9 @@ def is_hopeless(window: Window, catalogue: Catalogue) -> bint:
     """Whether more of a stranger's packets could not change this window's answer."""
     if window.rows < HOPELESS_ROWS:
         return False
-    for place in range(len(catalogue.products)):
-        unit: UnitProfile = catalogue.products[place]
-        if window.fit_with(unit.profile, place).excess() <= HOPELESS_FACTOR:
-            return False
-    return window.leader == NONE or window.fit(window.leader).excess() > HOPELESS_FACTOR
+    if window.leader == NONE:
+        return not may_be_a_product(window, catalogue)
+    return window.fit(window.leader).excess() > HOPELESS_FACTOR
 
 
 @cython.cfunc
@@ -76,26 +73,23 @@ def _is_all_familiar(window: Window, catalogue: Catalogue) -> bint:
 
 
 @cython.cfunc
-def product_of(window: Window, catalogue: Catalogue, surely: bint) -> UnitProfile | None:
-    """Little contradicts a thin profile, so this needs much of it to be matched, and its stack and a port."""
-    policy, most = catalogue.policy, 0.0
+def product_of(window: Window, catalogue: Catalogue) -> UnitProfile | None:
+    most: float = 0
     found: UnitProfile | None = None
     for place in range(len(catalogue.products)):
         unit: UnitProfile = catalogue.products[place]
         fit = window.fit_with(unit.profile, place)
-        if fit.matched_weight() > most and (policy.fits_surely(fit) if surely else policy.fits(fit)):
-            ports = family(Field.SERVICE)
-            if fit.present[ports] > fit.unseen[ports] and not policy.stack_changes(fit):
-                found, most = unit, fit.matched_weight()
+        if fit.matched_weight() > most and catalogue.policy.is_same_product(fit):
+            found, most = unit, fit.matched_weight()
     return found
 
 
 @cython.cfunc
-def may_be_a_product(window: Window, catalogue: Catalogue, heard: i64) -> bint:
-    for place in range(len(catalogue.products) if heard != OVERDUE else 0):
+def may_be_a_product(window: Window, catalogue: Catalogue) -> bint:
+    for place in range(len(catalogue.products)):
         unit: UnitProfile = catalogue.products[place]
         fit = window.fit_with(unit.profile, place)
-        if fit.matched_weight() > fit.unseen_weight and not rejects(catalogue.policy, fit, heard):
+        if fit.matched_weight() > fit.unseen_weight and catalogue.policy.may_be_same_product(fit):
             return True
     return False
 

@@ -155,7 +155,7 @@ class Tracker:
     def _new_detector(self) -> AnomalyDetector:
         """A self-taught phone or computer does something new every day, so it is watched like a stranger."""
         label, unit = self.identity.label, self.learner.unit
-        if label == NONE or (label == SELF_TAUGHT and unit is not None and unit.is_computer):
+        if label < 0 and (label == NONE or unit is None or unit.is_computer or not unit.is_settled):
             widest: Profile = self.learner.seed_for(NONE)
             return AnomalyDetector(widest.limits, False, False)
         return AnomalyDetector(self.identity.profile.limits, True, label == SELF_TAUGHT)
@@ -198,6 +198,7 @@ class Tracker:
 
     @cython.cfunc
     def _settle(self, position: i64, minute: i64, findings: list[Finding]) -> None:
+        self._detector = None
         self._report(self.identity.move(Signal.SETTLED, SELF_TAUGHT, None), position, minute, findings)
 
     @cython.cfunc
