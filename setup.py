@@ -11,7 +11,7 @@ from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).resolve().parent))
 
-from toolchain.compiling import EXTENSION, FLAGS, write_c
+from toolchain.compiling import EXTENSION, compiler_flags, write_c
 
 
 class BuildAfresh(build):
@@ -25,7 +25,7 @@ class BuildJoined(build_ext):
     def build_extension(self, extension: Extension) -> None:
         extension.sources = [str(write_c(Path(self.build_temp)))]
         if self.compiler.compiler_type == "unix":
-            extension.extra_compile_args = FLAGS + os.environ.get("IOTID_CFLAGS", "").split()
+            extension.extra_compile_args = compiler_flags()
         super().build_extension(extension)
 
 

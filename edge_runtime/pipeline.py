@@ -10,8 +10,6 @@ from edge_runtime.arrays import Array, select
 from edge_runtime.capture.frames import Frames
 from edge_runtime.frozen import frozen
 from edge_runtime.intake import Intake, Traffic
-from edge_runtime.learning.enrolment import ENROLMENT, Enrolment
-from edge_runtime.learning.stored import Learnt
 from edge_runtime.model.file import Model
 from edge_runtime.model.scores import UNSCORED, Scorer, Scores
 from edge_runtime.parsing.ids import format_address, format_id
@@ -22,8 +20,10 @@ from edge_runtime.samples.vocabulary import TokenEncoder
 from edge_runtime.tokens.layout import TOKEN_FORMAT
 from edge_runtime.verdicts.classes import Classes
 from edge_runtime.verdicts.device import UNJUDGED, Device
+from edge_runtime.verdicts.enrolment import ENROLMENT, Enrolment
 from edge_runtime.verdicts.events import HOME, INTERNET, Belief, Event, EventType, Status, Verdict
 from edge_runtime.verdicts.findings import Finding, Outage
+from edge_runtime.verdicts.learnt import Learnt
 from edge_runtime.verdicts.measures import GRAVITY
 from edge_runtime.verdicts.reasons import describe_outage
 from edge_runtime.verdicts.sightings import Sighting
@@ -191,7 +191,7 @@ class Pipeline:
 
     def _enter(self, sender: Sender, device: Device) -> None:
         device.sender, device.id, self.devices[sender.key] = sender, sender.id, device
-        self._site.trackers[sender.slot] = device.tracker
+        self._site.enter(device.tracker, sender.slot)
 
     def _announce(self, traffic: Traffic) -> list[Event]:
         events, was_enrolling = [], self.enrolment.left

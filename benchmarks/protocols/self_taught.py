@@ -12,11 +12,11 @@ from benchmarks.parts.judging import share, show
 from benchmarks.protocols.everyday import TRAINING_HOURS
 from edge_runtime.capture.frames import NANOSECONDS, Frames
 from edge_runtime.classify import classify_captures
-from edge_runtime.learning.stored import Learnt
 from edge_runtime.parsing.clock import HOUR
 from edge_runtime.parsing.ids import format_mac
 from edge_runtime.pipeline import Pipeline
 from edge_runtime.verdicts.events import ALERTS, Belief, Event, EventType, Status
+from edge_runtime.verdicts.learnt import Learnt
 from toolchain.labels.labels_file import read_labels
 from toolchain.labels.sources import LabelledCapture
 from toolchain.simulation.hostile.attacks import ATTACKS, write_attack
@@ -131,7 +131,7 @@ def _describe(capture: LabelledCapture, events: Sequence[Event]) -> list[Cell]:
 
 
 def products() -> None:
-    """Each Sentinel folder is learnt from four folds, a capture an hour. The fifth joins under another MAC."""
+    """Each Sentinel folder is learnt from four folds, a capture an hour. The fifth then joins."""
     outcomes: dict[str, Counter[str]] = {
         "its product": Counter(),
         "other types": Counter(),
@@ -185,7 +185,7 @@ def _teach(setups: Sequence[Setup]) -> Learnt | None:
 
 
 def attacks() -> None:
-    """Each simulated attack by each device of `week`: when it attacks with a model, and while it is still learning."""
+    """Each simulated attack by each device of `week`: at the same time as with a model, and while it learns."""
     for title, hour in {"in mid-week": None, "while learning": LEARNING_HOUR}.items():
         rows: list[list[Cell]] = []
         for attack in ATTACKS:

@@ -11,8 +11,8 @@ from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from edge_runtime.errors import InventoryError
+from edge_runtime.inventory.bodies import Bodies
 from edge_runtime.inventory.files import close_to_others, create_private
-from edge_runtime.inventory.learnt import Bodies
 from edge_runtime.inventory.orders import Action, Order
 from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.inventory.rows import (

@@ -8,11 +8,11 @@ from edge_runtime.inventory.allowance import Allowance
 from edge_runtime.inventory.eviction import MAX_DEVICES, has_expired, surplus
 from edge_runtime.inventory.orders import Order
 from edge_runtime.inventory.records import DAY, DeviceRecord
-from edge_runtime.learning.stored import Learnt
 from edge_runtime.names import addresses, dhcp_requests, is_randomised, vendor
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.pipeline import Pipeline, Result
 from edge_runtime.verdicts.events import Event, EventType, Status
+from edge_runtime.verdicts.learnt import Learnt
 
 EVENT_BURST = 10
 """Of one type about one device."""

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge_runtime.errors import InventoryError
+from edge_runtime.inventory.bodies import Storable
 from edge_runtime.inventory.database import (
     MAX_EVENTS,
     Changes,
@@ -21,7 +22,6 @@ from edge_runtime.inventory.database import (
     write_inventory,
 )
 from edge_runtime.inventory.files import claim_folder, damaged_copy, replacing_damaged
-from edge_runtime.inventory.learnt import Storable
 from edge_runtime.inventory.location import FILE_NAME
 from edge_runtime.inventory.orders import Order
 from edge_runtime.inventory.records import DeviceRecord

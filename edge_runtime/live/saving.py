@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from edge_runtime.inventory.learnt import PROFILE, SAMPLE, Storable, samples_in
+from edge_runtime.inventory.bodies import PROFILE, SAMPLE, Storable, samples_in
 from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.inventory.register import Inventory
+from edge_runtime.inventory.sampler import Sampler
 from edge_runtime.inventory.store import Store
-from edge_runtime.learning.sampler import Sampler
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.pipeline import Pipeline
 from edge_runtime.verdicts.events import Event

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from edge_runtime.errors import ModelError
+from edge_runtime.inventory.bodies import profiles_in
 from edge_runtime.inventory.database import Contents
 from edge_runtime.inventory.home import describe_home
-from edge_runtime.inventory.learnt import profiles_in
 from edge_runtime.inventory.orders import Action
 from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.inventory.register import Inventory

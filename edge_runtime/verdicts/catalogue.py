@@ -4,9 +4,9 @@ import cython
 
 from edge_runtime.compiling.types import NONE, Floats, bint, i64, u64
 from edge_runtime.containers.key_set import KeySet
-from edge_runtime.learning.unit import UnitProfile
 from edge_runtime.model.profile import Fit, Profile
 from edge_runtime.verdicts.policy import Policy
+from edge_runtime.verdicts.unit_profile import UnitProfile
 
 MOST_PRODUCTS = 512
 KEPT_FITS, WINDOW_STRIDE = 521, 37

@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from edge_runtime.compiling.types import NONE, SELF_TAUGHT
-from edge_runtime.learning.learner import Learner
-from edge_runtime.learning.stored import Learnt
 from edge_runtime.parsing.clock import HOUR
 from edge_runtime.parsing.ids import format_id
 from edge_runtime.parsing.senders import Sender
@@ -14,6 +12,8 @@ from edge_runtime.verdicts.classes import Classes
 from edge_runtime.verdicts.events import Belief, Cause, Event, EventType, Incident, Status, Trouble, Verdict
 from edge_runtime.verdicts.findings import Change, Figures, Finding, Onset, Recovery
 from edge_runtime.verdicts.identity import Identity
+from edge_runtime.verdicts.learner import Learner
+from edge_runtime.verdicts.learnt import Learnt
 from edge_runtime.verdicts.reasons import describe_incident, describe_recovery
 from edge_runtime.verdicts.states import STATUSES, State
 from edge_runtime.verdicts.tracker import Tracker

@@ -9,7 +9,6 @@ import cython
 from edge_runtime.capture.frames import NANOSECONDS
 from edge_runtime.compiling.types import NEVER, NONE, SELF_TAUGHT, Floats, bint, i64
 from edge_runtime.connections.marks import OFFLINE
-from edge_runtime.learning.unit import UnitProfile
 from edge_runtime.model.profile import FITS, Profile
 from edge_runtime.parsing.clock import HOUR
 from edge_runtime.verdicts.catalogue import Candidates, Catalogue
@@ -29,6 +28,7 @@ from edge_runtime.verdicts.signals import (
     rejects,
 )
 from edge_runtime.verdicts.states import Signal, State, transition
+from edge_runtime.verdicts.unit_profile import UnitProfile
 from edge_runtime.verdicts.window import Window
 
 LONGEST_WINDOW = 24 * HOUR
@@ -39,9 +39,9 @@ PAUSE = NANOSECONDS // 5
 class Identity:
     """The window gathers evidence until a verdict is sure, and is then forgotten within the hour.
 
-    Once it is likely, a packet that misfits opens an inquiry: a window of its own, free of what the device said
-    before, which ends in a new identity or is dropped. A sender without a class is judged afresh in windows
-    that double from an hour to a day.
+    Once it is likely, a packet that misfits opens an inquiry: a window of its own, free of what the device
+    said before, which ends in a new identity or is dropped. A sender without a class is judged afresh in
+    windows that double from an hour to a day.
     """
 
     state: i64
@@ -213,7 +213,7 @@ class Identity:
         if window.leader == NONE:
             may_be_unit: bint = self.label == NONE and not (self.is_computer or self.is_changed)
             if may_be_unit and self._heard >= ENOUGH:
-                product = product_of(window, catalogue)
+                product = product_of(window, catalogue, not is_undecided)
                 if product is not None:
                     event, self.product = self.move(Signal.FITS, SELF_TAUGHT, window), product
                     return event
@@ -269,9 +269,9 @@ class Identity:
         if in_incident:
             self._window = None
             return self.move(Signal.CONFIRMED, self.label, None)
-        if self._inquiry is not None and self.label >= 0 and self._inquiry.leader != self.label:
-            if self._inquiry.fit(self._inquiry.leader).excess() <= 1:
-                return None  # The odd packets may all be another class's.
+        odd = self._inquiry
+        if odd is not None and odd.leader not in (NONE, self.label) and odd.fit(odd.leader).excess() <= 1:
+            return None  # The odd packets may all be another class's.
         return self._reject(window)
 
     @cython.cfunc

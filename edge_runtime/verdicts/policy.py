@@ -52,7 +52,7 @@ class Policy:
     expected_share: float
     blatant_factor: float
     unit_novelty: float
-    """One unit cannot show which of its values are its own serial numbers, so another may differ this much."""
+    """One unit cannot show which of its values are serial numbers, so another may differ this much."""
     takeover_weight: float
     stable_weight: float
     """A family needs four hours without a surprise to weigh this much."""
@@ -82,7 +82,10 @@ class Policy:
 
     @cython.cfunc
     def may_be_same_product(self, fit: Fit) -> bint:
-        return fit.novelty() <= self.unit_novelty and not self.stack_changes(fit) and _talk_margin(fit) >= 0
+        ports = family(Field.SERVICE)
+        if fit.novelty() > self.unit_novelty or 2 * fit.unseen[ports] >= max(fit.present[ports], 1):
+            return False
+        return _talk_margin(fit) >= 0 and not self.stack_changes(fit)
 
     @cython.cfunc
     def is_same_product(self, fit: Fit) -> bint:

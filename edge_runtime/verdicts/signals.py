@@ -3,11 +3,11 @@
 import cython
 
 from edge_runtime.compiling.types import NONE, SELF_TAUGHT, bint, i64
-from edge_runtime.learning.unit import UnitProfile
 from edge_runtime.model.profile import Fit, Profile
 from edge_runtime.verdicts.catalogue import Candidates, Catalogue
 from edge_runtime.verdicts.policy import Policy
 from edge_runtime.verdicts.states import Signal
+from edge_runtime.verdicts.unit_profile import UnitProfile
 from edge_runtime.verdicts.window import Window
 
 TOO_LITTLE, A_LITTLE, ENOUGH, PLENTY, OVERDUE = range(5)
@@ -73,13 +73,14 @@ def _is_all_familiar(window: Window, catalogue: Catalogue) -> bint:
 
 
 @cython.cfunc
-def product_of(window: Window, catalogue: Catalogue) -> UnitProfile | None:
+def product_of(window: Window, catalogue: Catalogue, surely: bint) -> UnitProfile | None:
     most: float = 0
     found: UnitProfile | None = None
     for place in range(len(catalogue.products)):
         unit: UnitProfile = catalogue.products[place]
         fit = window.fit_with(unit.profile, place)
-        if fit.matched_weight() > most and catalogue.policy.is_same_product(fit):
+        is_better: bint = fit.matched_weight() > most and catalogue.policy.is_same_product(fit)
+        if is_better and (not surely or catalogue.policy.fits_surely(fit)):
             found, most = unit, fit.matched_weight()
     return found
 

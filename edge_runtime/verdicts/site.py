@@ -26,11 +26,15 @@ class Site:
     """By key. It may have some whose incident has been closed since."""
     is_resumed: bint
     """The network was watched before. If the gateway itself routes, it is then no news."""
+    _heard: dict[int, Tracker]
     _routed_since: i64
 
     def __init__(self) -> None:
         self.minute, self.trackers, self.in_incident = 0, [None] * SENDER_SLOTS, {}
-        self._routed_since, self.is_resumed = NEVER, False
+        self._routed_since, self.is_resumed, self._heard = NEVER, False, {}
+
+    def enter(self, tracker: Tracker, slot: int) -> None:
+        self.trackers[slot] = self._heard[slot] = tracker
 
     def resume(self, tracker: Tracker, incident: tuple[int, int] | None) -> None:
         """Take in a sender from earlier, with the packets and the gravity of any incident that is open."""
@@ -47,9 +51,8 @@ class Site:
         self.in_incident.pop(tracker.key, None)
         if slot is not None:
             self.trackers[slot] = None
-            if tracker.is_router and not [
-                each for each in self.trackers if each is not None and each.is_router
-            ]:
+            del self._heard[slot]
+            if tracker.is_router and not [each for each in self._heard.values() if each.is_router]:
                 self._routed_since = NEVER
 
     def track(self, seen: Sighting) -> list[Finding]:
@@ -66,10 +69,9 @@ class Site:
     @cython.ccall
     def pass_minute(self, position: i64, findings: list[Finding]) -> None:
         self.minute += 1
-        tracker: Tracker | None
-        for slot in range(len(self.trackers) if self.minute % 60 == 0 else 0):
-            tracker = self.trackers[slot]
-            if tracker is not None:
+        tracker: Tracker
+        if self.minute % 60 == 0:
+            for tracker in self._heard.values():
                 tracker.pass_hour(position, self.minute, findings)
         if not self.in_incident:
             return

@@ -15,7 +15,6 @@ from edge_runtime.connections.marks import (
     TO_GROUP,
     TWO_WAY,
 )
-from edge_runtime.learning.learner import Learner
 from edge_runtime.model.profile import FITS, Profile
 from edge_runtime.parsing.clock import LONG_AGO
 from edge_runtime.parsing.transport import DNS_PORT
@@ -24,6 +23,7 @@ from edge_runtime.verdicts.events import EventType
 from edge_runtime.verdicts.findings import Change, Figures, Finding, Onset, Recovery
 from edge_runtime.verdicts.identity import PAUSE, Identity
 from edge_runtime.verdicts.incident import IncidentState
+from edge_runtime.verdicts.learner import Learner
 from edge_runtime.verdicts.measures import FORGED, UNFAMILIAR, Measure
 from edge_runtime.verdicts.meters import Meter
 from edge_runtime.verdicts.policy import Policy
@@ -192,7 +192,7 @@ class Tracker:
     @cython.cfunc
     def pass_hour(self, position: i64, minute: i64, findings: list[Finding]) -> None:
         """A device that sleeps would else settle only when it next wakes."""
-        if self._heard == self._heard_before and not self.incident.is_open and self.learner.rest():
+        if 0 < self._heard == self._heard_before and not self.incident.is_open and self.learner.rest():
             self._settle(position, minute, findings)
         self._heard_before = self._heard
 

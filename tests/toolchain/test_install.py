@@ -47,8 +47,9 @@ def installs(tmp_path_factory):
     for words in (["init"], ["add", "."], [*author, "commit", "--message=Copy"]):
         run(git, *words, cwd=source)
     folders = {kind: tmp_path_factory.mktemp(kind) for kind in ("wheel", "git", "uncompiled")}
-    with ThreadPoolExecutor() as pool:
-        from_git = pool.submit(install, f"git+{source.as_uri()}", folders["git"], IOTID_CFLAGS="-O0")
+    with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor() as pool:
+        patch.setenv("IOTID_CFLAGS", "-O0")
+        from_git = pool.submit(install, f"git+{source.as_uri()}", folders["git"])
         install_wheel(source, folders["wheel"])
         from_git.result()
     (next(source.glob("build/lib*")) / "edge_runtime/of_an_earlier_version.py").touch()

@@ -3,6 +3,7 @@
 It runs before anything but Cython is installed, so it reads the sources and imports none of them.
 """
 
+import os
 from pathlib import Path
 
 from toolchain.compiling.joining import PACKAGE, joined_source
@@ -29,6 +30,10 @@ DIRECTIVES = {
     "auto_pickle": False,
     "binding": False,
 }
+
+
+def compiler_flags() -> list[str]:
+    return FLAGS + os.environ.get("IOTID_CFLAGS", "").split()
 
 
 def write_c(folder: Path) -> Path:

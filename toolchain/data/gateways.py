@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_runtime.errors import DataError
+from edge_runtime.inventory.bodies import profiles_in, samples_in
 from edge_runtime.inventory.database import Contents, read_inventory
-from edge_runtime.inventory.learnt import profiles_in, samples_in
 from edge_runtime.inventory.location import FILE_NAME, find_inventory
 from edge_runtime.inventory.records import DeviceRecord
-from edge_runtime.learning.row_sample import RowSample
+from edge_runtime.inventory.row_sample import RowSample
 from edge_runtime.parsing.clock import HOUR, MINUTE
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.text import fold, printable

@@ -14,7 +14,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from toolchain.compiling import DIRECTIVES, FLAGS, write_c
+from toolchain.compiling import DIRECTIVES, compiler_flags, write_c
 from toolchain.compiling.joining import joined_source
 from toolchain.deploy.targets import DeployError, Target
 from toolchain.files import atomic_write
@@ -60,7 +60,7 @@ def compiled_module(target: Target) -> bytes:
         "-fPIC",
         "-s",
         *LIMITED_API,
-        *FLAGS,
+        *compiler_flags(),
     ]
     digest = hashlib.sha256(repr((joined_source(), DIRECTIVES, options, ZIG, PYCONFIG)).encode()).hexdigest()
     kept = cache_folder() / f"{target.multiarch}-{digest[:16]}.so"

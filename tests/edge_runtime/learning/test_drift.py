@@ -3,10 +3,10 @@
 import pytest
 from scapy.layers.inet import UDP
 
+from edge_runtime.inventory.bodies import profiles_in
 from edge_runtime.inventory.database import read_inventory
-from edge_runtime.inventory.learnt import profiles_in
-from edge_runtime.learning.unit import MOST_PER_FAMILY
 from edge_runtime.parsing.ids import key_of
+from edge_runtime.verdicts.unit_profile import MOST_PER_FAMILY
 from tests.support.hours import PLUG, START, about, hours_of
 from tests.support.traffic import stream
 from toolchain.simulation.records import MICROSECONDS

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from edge_runtime.inventory.bodies import samples_in
 from edge_runtime.inventory.database import read_inventory
-from edge_runtime.inventory.learnt import samples_in
-from edge_runtime.learning.row_sample import SLOTS, RowSample
+from edge_runtime.inventory.row_sample import SLOTS, RowSample
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.tokens.layout import ROW_WIDTH, Field
 from tests.support.hours import PLUG, RESIDENTS, hours_of

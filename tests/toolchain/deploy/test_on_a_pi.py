@@ -23,6 +23,7 @@ from toolchain.training.train import sampling_for
 # The real command, with one more target: the system Python of this machine.
 WITH_THIS_MACHINE = """
 import json, os, platform, subprocess
+os.environ["IOTID_CFLAGS"] = "-O0 -fno-sanitize=undefined"
 from toolchain.cli import main
 from toolchain.deploy import targets
 from toolchain.deploy.installer import machine

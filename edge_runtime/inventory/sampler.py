@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 import numpy as np
 
 from edge_runtime.arrays import Array, grouped, pack
-from edge_runtime.learning.row_sample import RowSample
+from edge_runtime.inventory.row_sample import RowSample
 from edge_runtime.parsing.clock import MINUTE
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.pipeline import Result

@@ -7,13 +7,13 @@ import cython
 
 from edge_runtime.compiling.types import NONE, SELF_TAUGHT, bint, i64, u64
 from edge_runtime.connections.marks import ECHOES, OFFLINE
-from edge_runtime.learning.unit import UnitProfile
 from edge_runtime.model.counts import THIS_HOUR, TokenCounts
 from edge_runtime.model.profile import FITS, Profile, new_number
 from edge_runtime.tokens.layout import ROW_WIDTH
 from edge_runtime.verdicts.identity import Identity
 from edge_runtime.verdicts.sightings import Sighting
 from edge_runtime.verdicts.states import State
+from edge_runtime.verdicts.unit_profile import UnitProfile
 
 MOST_NOTED = 33
 """Of one family. That is enough for `accept` to allow any value."""

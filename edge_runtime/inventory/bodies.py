@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from edge_runtime.learning.row_sample import RowSample
-from edge_runtime.learning.stored import Learnt
+from edge_runtime.inventory.row_sample import RowSample
 from edge_runtime.parsing.ids import key_of
+from edge_runtime.verdicts.learnt import Learnt
 
 PROFILE, SAMPLE = "profile", "sample"
 Bodies = Mapping[tuple[str, str], bytes]

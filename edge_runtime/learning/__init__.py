@@ -1,1 +1,0 @@
-"""What the gateway learns by itself: who is at home, each unit's profile, and a sample to train on."""
