@@ -185,7 +185,7 @@ def _teach(setups: Sequence[Setup]) -> Learnt | None:
 
 
 def attacks() -> None:
-    """Each simulated attack by each device of `week`: at the same time as with a model, and while it learns."""
+    """Each simulated attack by each device of `week`: when it is with a model, and while it learns."""
     for title, hour in {"in mid-week": None, "while learning": LEARNING_HOUR}.items():
         rows: list[list[Cell]] = []
         for attack in ATTACKS:
