@@ -55,7 +55,7 @@ def types() -> None:
     tests = [[setup.labelled() for setup in _part(fold, test=True)] for fold in range(FOLDS)]
     int8 = [score_captures(fold_model(fold), tests[fold]) for fold in range(FOLDS)]
     floats = [score_captures(fold_model(fold, int8=False), tests[fold]) for fold in range(FOLDS)]
-    forests = [_forest(_fold_run(fold), _part(fold, test=True)) for fold in range(FOLDS)]
+    forests = [_forest(fold) for fold in range(FOLDS)]
     levels = "packets", "devices", "verdicts"
     rows: list[list[Cell]] = [
         [name, *(total(getattr(tally, level) for tally in tallies).macro_f1 for level in levels)]
@@ -86,8 +86,10 @@ def types() -> None:
     show("types: false alarms and size", ["", ""], figures.items())
 
 
-def _forest(run: Run, tests: Sequence[Setup]) -> tuple[Scores, Scores]:
+@cache
+def _forest(fold: int) -> tuple[Scores, Scores]:
     """Score packets and best guesses with scikit-learn in place of the network."""
+    run, tests = _fold_run(fold), _part(fold, test=True)
 
     def features(rows: Array) -> sparse.csr_matrix:
         reduced, place = run.input.reduce(rows)

@@ -46,7 +46,7 @@ class Order:
             case Action.RETRACT:
                 return _retract(device)
             case Action.DISOWN:
-                return replace(_retract(device), status=Status.UNKNOWN) if device.is_self_taught else device
+                return _disown(_retract(device)) if device.is_self_taught else device
             case Action.FORGET:
                 return None
 
@@ -74,8 +74,12 @@ def _accept(device: DeviceRecord) -> DeviceRecord:
         device = replace(device, status=Status.KNOWN, label=label, best_guess=label)
     else:
         device = replace(device, status=Status.LEARNING if status is Status.UNKNOWN else status)
-    history = replace(history, trouble=Trouble(), change=None, known_as=label)
+    history = replace(history, trouble=Trouble(), change=None, known_as=label, is_disowned=False)
     return replace(device, anomalous=False, accepted=True, history=history)
+
+
+def _disown(device: DeviceRecord) -> DeviceRecord:
+    return replace(device, status=Status.UNKNOWN, history=replace(device.history, is_disowned=True))
 
 
 def _retract(device: DeviceRecord) -> DeviceRecord:

@@ -29,6 +29,9 @@ class History:
     """It has said too little to stay `known` whatever it sends next."""
     is_learning: bool = False
     """It belongs here, also while it passes for a router."""
+    is_computer: bool = False
+    is_disowned: bool = False
+    """Its owner has taken it out of the home. Neither can pass for another unit of a product."""
     routes: bool = False
     """It is one of the network's routers, whatever its status."""
     is_new_router: bool = False
@@ -105,6 +108,8 @@ class DeviceRecord:
             is_new_router=history.is_new_router,
             incident=history.incident,
             change=history.change,
+            is_computer=history.is_computer,
+            is_disowned=history.is_disowned,
             known_as=history.known_as,
             trouble=history.trouble,
         )

@@ -17,7 +17,7 @@ from edge_runtime.verdicts.learnt import Learnt
 EVENT_BURST = 10
 """Of one type about one device."""
 OUT_OF_DATE = -1
-BELIEVED = "known_as", "trouble", "on_trial", "routes", "is_new_router", "incident", "change"
+BELIEVED = "known_as", "is_computer", "trouble", "on_trial", "routes", "is_new_router", "incident", "change"
 """The parts of a history that the pipeline owns."""
 
 

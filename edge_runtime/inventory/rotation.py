@@ -71,8 +71,14 @@ class Rotations:
                 yield event
         self._unjudged &= self._inventory.keys
         self._held = {key: event for key, event in self._held.items() if key in self._unjudged}
-        for key in list(self._held):
-            if not self._may_yet_link(key, now):
+        for key in filter(self._inventory.keys.__contains__, list(self._held)):  # A link removes one.
+            device = self._inventory.record(key)
+            if device.status is Status.LEARNING and _names(device):
+                # On the first day no verdict comes for hours, so its name has to do.
+                self._unjudged.remove(key)
+                stand_in = replace(self._held[key], type=EventType.UNKNOWN_DEVICE)
+                yield from (each for each in self._settle(key, stand_in) if each is not stand_in)
+            elif not self._may_yet_link(key, now):
                 yield from self._release(key)
 
     @property
@@ -149,8 +155,9 @@ class Rotations:
     def _hand_over(self, source: DeviceRecord, heir: DeviceRecord) -> None:
         """A self-taught device's new MAC is held to its profile, so copying its name is not enough."""
         if source.is_self_taught and heir.label is None:
-            self._inventory.overrule(heir, self._inventory.learnt(key_of(source.id)))
-        elif heir.history.acceptance is not None:
+            learnt = self._inventory.learnt(key_of(source.id)) if source.status is heir.status else None
+            self._inventory.overrule(heir, learnt)
+        elif heir.history.acceptance is not None or heir.history.is_disowned:
             self._inventory.overrule(heir)
         else:
             self._inventory.put(heir)
@@ -164,7 +171,7 @@ class Rotations:
         )
         self._hand_over(other, restored)
         if other.is_self_taught:
-            bare = replace(bare, status=Status.UNKNOWN)
+            bare = replace(bare, status=Status.UNKNOWN if device.is_stranger else Status.LEARNING)
         if other.is_self_taught or other.history.acceptance is not None:
             self._inventory.overrule(bare)
         else:
@@ -180,10 +187,12 @@ def _inheriting(device: DeviceRecord, source: DeviceRecord, former_ids: Sequence
         source.history if source.is_stranger and device.is_stranger else own,
         acceptance=acceptance,
         former_ids=former_ids,
+        is_disowned=source.history.is_disowned,
         client_id=own.client_id or source.history.client_id,
         dhcp_parameters=own.dhcp_parameters or source.history.dhcp_parameters,
     )
-    if (acceptance and source.label) or (source.is_self_taught and device.is_stranger):
+    has_no_standing = device.status in (Status.UNKNOWN, Status.LEARNING)
+    if (acceptance and source.label) or ((source.is_self_taught or source.is_stranger) and has_no_standing):
         device = replace(device, status=source.status, label=source.label)
     kept = {
         name: getattr(device, name) or getattr(source, name)

@@ -14,6 +14,7 @@ import numpy as np
 from edge_runtime.arrays import Array, distinct, hash_rows, mix, starts_run
 from edge_runtime.frozen import frozen
 from edge_runtime.tokens.layout import ROW_WIDTH, Field
+from edge_runtime.verdicts.measures import MEASURES
 
 SLOTS, WIDEST_SLOT = 32, 64
 """A slot is a minute at first. It doubles to about an hour, and after that the oldest is given up."""
@@ -31,11 +32,15 @@ class RowSample:
     slot_minutes: int
     minutes: int
     """From the start of the first slot to its latest packet. A silence counts as an hour at most."""
+    peaks: Array
+    """Its usual ones, in the order of `MEASURES`."""
 
     @classmethod
     def empty(cls, token_format: int) -> Self:
         rows, counts = np.zeros((0, ROW_WIDTH), np.uint32), np.zeros((0, SLOTS), np.uint16)
-        return cls(token_format, rows, np.zeros(0, np.uint64), counts, 1, 0)
+        return cls(
+            token_format, rows, np.zeros(0, np.uint64), counts, 1, 0, np.zeros(len(MEASURES), np.int64)
+        )
 
     def added(self, rows: Array, keys: Array, packets: Array, steps: Array) -> Self:
         """`steps` has the minutes from each entry to the one before."""
@@ -51,9 +56,8 @@ class RowSample:
         slot = minutes // width - passed
         np.add.at(joined, (place[len(counts) :][slot >= 0], slot[slot >= 0]), packets[slot >= 0])
         kept = np.minimum(joined, MOST_COUNTED).astype(np.uint16)
-        return type(self)(
-            self.token_format, rows[first], keys[first], kept, width, int(minutes[-1]) - passed * width
-        )
+        now = int(minutes[-1]) - passed * width
+        return replace(self, rows=rows[first], keys=keys[first], counts=kept, slot_minutes=width, minutes=now)
 
     def trimmed(self, limit: int) -> Self:
         """Each kind of packet on each port keeps its latest rows, so video cannot crowd out a handshake."""

@@ -56,6 +56,12 @@ class Sampler:
         self._waiting.append((traffic.sender[places[first]], minute[first], rows, keys, packets))
         self._waiting_rows += len(first)
 
+    def hand_over(self, former: int, heir: int) -> None:
+        """For a MAC that has rotated. The little that the new one has sent is dropped."""
+        self._sort()
+        if former in self._samples:
+            self._samples[heir] = self._samples.pop(former)
+
     def samples(self, wanted: Container[int]) -> dict[int, RowSample]:
         """Those of other senders are dropped for good."""
         self._sort()

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge_runtime.errors import InventoryError
-from edge_runtime.inventory.bodies import Storable
+from edge_runtime.inventory.bodies import Storable, heirs_of
 from edge_runtime.inventory.database import (
     MAX_EVENTS,
     Changes,
@@ -167,7 +167,9 @@ class Store:
             to_encode, self._to_encode, left = self._to_encode, None, self._enrolment_left
         if to_encode is not None:
             self._learnt = {key: each.to_bytes() for key, each in to_encode.items()}
-        self._learnt = learnt = {key: body for key, body in self._learnt.items() if key[0] in devices}
+        heirs = heirs_of(devices.values())
+        learnt = {(heirs.get(id, id), part): body for (id, part), body in self._learnt.items()}
+        self._learnt = learnt = {key: body for key, body in learnt.items() if key[0] in devices}
         try:
             if not (exists := self._path.exists()):
                 self._saved, self._saved_undelivered, self._saved_learnt, self._damage = {}, set(), {}, None

@@ -1,8 +1,11 @@
 """When the service hands what to the store. An SD card wears out with each write."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
-from edge_runtime.inventory.bodies import PROFILE, SAMPLE, Storable, samples_in
+import numpy as np
+
+from edge_runtime.inventory.bodies import PROFILE, SAMPLE, Storable, heirs_of, samples_in
 from edge_runtime.inventory.records import DeviceRecord
 from edge_runtime.inventory.register import Inventory
 from edge_runtime.inventory.sampler import Sampler
@@ -10,6 +13,7 @@ from edge_runtime.inventory.store import Store
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.pipeline import Pipeline
 from edge_runtime.verdicts.events import Event
+from edge_runtime.verdicts.measures import MEASURES
 
 SAVE_SECONDS = 900.0
 """Counts and times alone are written this seldom. Events are written at once."""
@@ -49,9 +53,18 @@ class Saving:
 
     def _learnt(self, records: Collection[DeviceRecord]) -> dict[tuple[str, str], Storable]:
         ids = {key_of(each.id): each.id for each in records if each.is_at_home or each.history.change}
-        found: dict[tuple[str, str], Storable] = {
-            (ids[key], SAMPLE): sample for key, sample in self.sampler.samples(ids).items()
-        }
-        return found | {
-            (id, PROFILE): each for key, id in ids.items() if (each := self._inventory.learnt(key))
-        }
+        for former, heir in heirs_of(records).items():
+            self.sampler.hand_over(key_of(former), key_of(heir))
+        found: dict[tuple[str, str], Storable] = {}
+        samples = self.sampler.samples(ids)
+        for key, id in ids.items():
+            if (device := self._pipeline.device(key)) is None:
+                continue
+            if (learnt := device.learnt) is not None:
+                found[id, PROFILE] = learnt
+            if key in samples:
+                peaks = device.usual_peaks
+                found[id, SAMPLE] = replace(
+                    samples[key], peaks=np.array([peaks[each.name] for each in MEASURES])
+                )
+        return found

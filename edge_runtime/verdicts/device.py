@@ -14,6 +14,7 @@ from edge_runtime.verdicts.findings import Change, Figures, Finding, Onset, Reco
 from edge_runtime.verdicts.identity import Identity
 from edge_runtime.verdicts.learner import Learner
 from edge_runtime.verdicts.learnt import Learnt
+from edge_runtime.verdicts.measures import LIMIT_HEADROOM
 from edge_runtime.verdicts.reasons import describe_incident, describe_recovery
 from edge_runtime.verdicts.states import STATUSES, State
 from edge_runtime.verdicts.tracker import Tracker
@@ -48,30 +49,38 @@ class Device:
             self._assume(belief, learnt)
 
     def _assume(self, belief: Belief, learnt: Learnt | None) -> None:
-        """A label that the model lacks is dropped. Without a model, such a device is learnt afresh."""
+        """A device whose class the model lacks goes back to any profile that it learnt alone.
+
+        Otherwise it is judged afresh, or without a model learnt afresh.
+        """
         classes, identity, tracker = self._classes, self.identity, self.tracker
         label = classes.label_of(belief.label)
-        is_self_taught = learnt is not None and learnt.label is None
-        if belief.status is Status.UNKNOWN:
+        seed = NONE if learnt is None else classes.label_of(learnt.label)
+        if learnt is not None and seed == NONE and (learnt.label is None or learnt.has_settled_alone):
+            seed = SELF_TAUGHT
+        if belief.status is Status.UNKNOWN or (belief.change and label == NONE):
             state = State.STRANGER
         elif label != NONE:
             state = State.ON_TRIAL if belief.on_trial else State.SURE
+        elif learnt and seed == SELF_TAUGHT and (belief.status is Status.KNOWN or learnt.has_settled_alone):
+            state, label = State.SURE, SELF_TAUGHT
         elif belief.status is Status.UNDECIDED or (belief.label and classes):
             state = State.UNDECIDED
-        elif learnt and is_self_taught and (belief.status is Status.KNOWN or learnt.unit["is_settled"]):
-            state, label = State.SURE, SELF_TAUGHT
         else:
             state = State.LEARNING
 
-        name = belief.change.was if belief.change else belief.known_as or belief.label
-        is_own_label = (
-            state is State.LEARNING or label == SELF_TAUGHT or (belief.change and not name and is_self_taught)
-        )
-        own = SELF_TAUGHT if is_own_label else classes.label_of(name)
-        if learnt and own == (SELF_TAUGHT if is_self_taught else classes.label_of(learnt.label)) != NONE:
+        own = classes.label_of(belief.change.was if belief.change else belief.known_as or belief.label)
+        if (
+            state is State.LEARNING
+            or label == SELF_TAUGHT
+            or (belief.change and own == NONE and seed == SELF_TAUGHT)
+        ):
+            own = SELF_TAUGHT
+        if learnt and own == seed != NONE:
             tracker.learner.restore(own, learnt.unit)
         else:
             tracker.learner.begin(own)
+        identity.is_computer, identity.is_disowned = belief.is_computer, belief.is_disowned
         identity.assume(state, label, belief.confidence)
         identity.is_changed = belief.change is not None or (state is State.STRANGER and own != NONE)
         tracker.learner.note_surprises(list(belief.trouble.surprises))
@@ -96,6 +105,8 @@ class Device:
             is_new_router=self.tracker.is_new_router,
             incident=self.incident,
             change=self.change,
+            is_computer=identity.is_computer,
+            is_disowned=identity.is_disowned,
             known_as=self._name(identity.label) or self._name(identity.candidates.own_label),
             trouble=self._trouble(),
         )
@@ -104,6 +115,13 @@ class Device:
     def learnt(self) -> Learnt | None:
         unit = self.tracker.learner.unit
         return None if unit is None else Learnt(self._name(unit.label), unit.stored())
+
+    @property
+    def usual_peaks(self) -> dict[str, int]:
+        """What would give a new class its present limits, or higher ones if it has been seen to need them."""
+        unit = self.tracker.learner.unit
+        seen, limits = unit.peaks if unit else {}, self.identity.profile.limits
+        return {name: max(limit // LIMIT_HEADROOM, seen.get(name, 0)) for name, limit in limits.items()}
 
     def _trouble(self) -> Trouble:
         time = self._troubled_at

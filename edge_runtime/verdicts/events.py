@@ -131,6 +131,8 @@ class Belief:
     incident: Incident | None = None
     """What is known of the one that `anomalous` says is open."""
     change: Incident | None = None
+    is_computer: bool = False
+    is_disowned: bool = False
     known_as: str | None = None
     """Its class, also after another device has made it `unknown`."""
     trouble: Trouble = field(default_factory=Trouble)

@@ -54,6 +54,7 @@ class Identity:
     is_changed: bint
     """Another device has taken the place of the one that `candidates.own` describes."""
     is_computer: bint
+    is_disowned: bint
     was_here_first: bint
     """It has a connection from before the capture began."""
     product: UnitProfile | None
@@ -78,7 +79,7 @@ class Identity:
         self._catalogue, self.candidates, self.profile = catalogue, Candidates(catalogue, blank), blank
         self.state, self.label, self.is_changed, self.is_computer = State.UNDECIDED, NONE, False, False
         self._sure_at, self._review_at, self._window_length, self._next_window_at = 0, NEVER, HOUR, 0
-        self.was_here_first = False
+        self.was_here_first = self.is_disowned = False
         self._window = self._inquiry = self._dropped = self.product = None
         self._closed, self._clock, self._heard = (None, 0.0, 0.0), 0, TOO_LITTLE
 
@@ -211,7 +212,9 @@ class Identity:
         if self._is_back(window):
             return self.move(Signal.FITS, SELF_TAUGHT, window)
         if window.leader == NONE:
-            may_be_unit: bint = self.label == NONE and not (self.is_computer or self.is_changed)
+            may_be_unit: bint = self.label == NONE and not (
+                self.is_computer or self.is_disowned or self.is_changed
+            )
             if may_be_unit and self._heard >= ENOUGH:
                 product = product_of(window, catalogue, not is_undecided)
                 if product is not None:

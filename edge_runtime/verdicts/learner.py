@@ -9,7 +9,7 @@ from edge_runtime.compiling.types import NONE, SELF_TAUGHT, bint, i64, u64
 from edge_runtime.connections.marks import ECHOES, OFFLINE
 from edge_runtime.model.counts import THIS_HOUR, TokenCounts
 from edge_runtime.model.profile import FITS, Profile, new_number
-from edge_runtime.tokens.layout import ROW_WIDTH
+from edge_runtime.tokens.layout import ROW_WIDTH, Field, Kind, family
 from edge_runtime.verdicts.identity import Identity
 from edge_runtime.verdicts.sightings import Sighting
 from edge_runtime.verdicts.states import State
@@ -53,8 +53,8 @@ class Learner:
         identity = self._identity
         if identity.is_changed or identity.label == identity.candidates.own_label:
             return
-        if identity.label == SELF_TAUGHT:
-            self._create(SELF_TAUGHT)
+        if identity.product is not None:
+            self._create(SELF_TAUGHT).take_stack_of(identity.product)
         elif self.unit is not None and self.unit.label == SELF_TAUGHT and identity.label >= 0:
             self.unit.reseed(identity.label, self.seed_for(identity.label))
             identity.adopt(identity.label, self.unit.profile)
@@ -85,7 +85,6 @@ class Learner:
         unit: UnitProfile = (
             self._create(SELF_TAUGHT if is_learning else identity.label) if self.unit is None else self.unit
         )
-        unit.is_computer |= is_learning and identity.is_computer
         if seen.clock >= unit.hour_ends:
             unit.pass_hour(seen)
         unit.learn(seen)
@@ -94,8 +93,24 @@ class Learner:
     @cython.cfunc
     def _create(self, label: i64) -> UnitProfile:
         self.unit = UnitProfile(self._key, label, self.seed_for(label))
+        self.unit.is_computer = self._identity.is_computer
         self._identity.adopt(label, self.unit.profile)
         return self.unit
+
+    @cython.cfunc
+    def note_computer(self) -> bint:
+        """Return whether that is news of its unit. One with another DHCP client cannot plead it later."""
+        self._identity.is_computer = True
+        unit: UnitProfile | None = self.unit
+        if (
+            unit is None
+            or unit.is_computer
+            or (unit.is_settled and unit.counts.sizes[family(Field.DETAIL_1, Kind.DHCP)])
+        ):
+            return False
+        unit.is_computer = True
+        self._identity.candidates.catalogue.withdraw(unit)
+        return True
 
     @cython.cfunc
     def rest(self) -> bint:

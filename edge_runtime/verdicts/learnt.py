@@ -13,6 +13,11 @@ class Learnt:
     unit: dict[str, Any]
     """What `UnitProfile.stored` gives."""
 
+    @property
+    def has_settled_alone(self) -> bool:
+        """Also if it was given a class later."""
+        return bool(self.unit["limits"])
+
     def to_bytes(self) -> bytes:
         return zlib.compress(json.dumps(vars(self), separators=(",", ":")).encode())
 

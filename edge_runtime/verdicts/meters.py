@@ -13,6 +13,7 @@ from edge_runtime.verdicts.measures import (
     GRAVITY,
     MAX_DISTINCT,
     MEASURES,
+    NEW_PORTS,
     PACKETS,
     PEERS,
     Measure,
@@ -32,6 +33,8 @@ class Meter:
     peak: i64
     """The highest count over the limit."""
     _length: i64
+    _floats: bint
+    """Its period begins with the first thing counted, so that no turn of the hour splits a slow attack."""
     _period_end: i64
     _things: KeySet | None
     _last_thing: u64
@@ -39,7 +42,7 @@ class Meter:
 
     def __init__(self, measure: Measure, limit: i64 = NEVER) -> None:
         self.measure, self.limit, self.peak, self._length = measure, limit, 0, measure.seconds * NANOSECONDS
-        self.gravity = GRAVITY.get(measure.cause, 0)
+        self.gravity, self._floats = GRAVITY.get(measure.cause, 0), measure is NEW_PORTS
         self.restart()
 
     @cython.cfunc
@@ -52,7 +55,7 @@ class Meter:
     def _enter_period(self, clock: i64) -> None:
         if clock >= self._period_end:
             self.restart()
-            self._period_end = (clock // self._length + 1) * self._length
+            self._period_end = clock - (0 if self._floats else clock % self._length) + self._length
 
     @cython.cfunc
     @cython.inline

@@ -93,7 +93,8 @@ class Tracker:
         self._heard += 1
         routes: bint = self.is_router or seen.marks & SEEMS_TO_ROUTE != 0
         identity = self.identity
-        identity.is_computer |= seen.marks & FROM_COMPUTER != 0
+        if seen.marks & FROM_COMPUTER and self.learner.note_computer() and not self.incident.is_open:
+            self._detector = None
         identity.was_here_first |= seen.marks & (MID_STREAM | TWO_WAY) == MID_STREAM | TWO_WAY
         if self._shows_identity(seen) and identity.is_moved_by(
             seen, TOO_LITTLE if routes else self._count(seen)

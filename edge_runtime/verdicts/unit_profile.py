@@ -19,6 +19,7 @@ from edge_runtime.verdicts.anomalies import AnomalyDetector
 from edge_runtime.verdicts.incident import IncidentState
 from edge_runtime.verdicts.measures import FAMILIARITY, NO_LIMITS, limits_for
 from edge_runtime.verdicts.meters import Meter
+from edge_runtime.verdicts.policy import STACK
 from edge_runtime.verdicts.sightings import Sighting
 
 MOST_PER_FAMILY = 128
@@ -95,6 +96,15 @@ class UnitProfile:
             setattr(self, name, stored[name])
         for token, state in stored["counts"]:
             self.counts.put(token, state)
+        self._weigh()
+
+    @cython.cfunc
+    def take_stack_of(self, other: UnitProfile) -> None:
+        """For another unit of a product, so that a takeover shows before it has settled."""
+        shared = set(STACK) - {family(Field.HOSTNAME, Kind.DHCP)}
+        for token, state in other.counts.items():
+            if token >> FAMILY_SHIFT in shared:
+                self.counts.put(token, state & HOURS_MASK)
         self._weigh()
 
     @cython.cfunc

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_runtime.errors import DataError
-from edge_runtime.inventory.bodies import profiles_in, samples_in
+from edge_runtime.inventory.bodies import samples_in
 from edge_runtime.inventory.database import Contents, read_inventory
 from edge_runtime.inventory.location import FILE_NAME, find_inventory
 from edge_runtime.inventory.records import DeviceRecord
@@ -18,7 +18,7 @@ from edge_runtime.inventory.row_sample import RowSample
 from edge_runtime.parsing.clock import HOUR, MINUTE
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.text import fold, printable
-from edge_runtime.verdicts.measures import NO_LIMITS
+from edge_runtime.verdicts.measures import MEASURES
 from toolchain.data.recordings import Recording
 from toolchain.data.rows import Entries
 from toolchain.data.sampling import Sampling
@@ -48,7 +48,7 @@ def read_gateways(paths: Sequence[Path], labels: Mapping[int, str] | None, sampl
     spellings: dict[str, str] = {}
     for path in paths:
         contents = _read(path)
-        samples, profiles = samples_in(contents.learnt), profiles_in(contents.learnt)
+        samples = samples_in(contents.learnt)
         for device in contents.devices:
             key = key_of(device.id)
             label = _own_label(device) if labels is None else labels.get(key)
@@ -60,7 +60,9 @@ def read_gateways(paths: Sequence[Path], labels: Mapping[int, str] | None, sampl
                 and len(samples[key].rows)
             ):
                 label, entries = spellings.setdefault(fold(label), label), _entries(samples[key])
-                peaks = NO_LIMITS | (profiles[key].unit["peaks"] if key in profiles else {})
+                peaks = {
+                    each.name: int(peak) for each, peak in zip(MEASURES, samples[key].peaks, strict=True)
+                }
                 start = device.last_seen - int(entries.clock[-1])
                 recordings.append(Recording((), key, label, start, entries, entries, peaks))
                 formats.add(samples[key].token_format)

@@ -153,3 +153,47 @@ def test_floods_and_scans_are_reported_while_a_device_is_learning(cause):
     scan = [refused(plug, LAPTOP, port)[0] for port in range(1, 80)]
     attack = at(usual, 100, flood(plug)) if cause == "flood" else at(usual, 100, scan, every=1)
     assert brief(news(watch(None, usual, attack))) == [("anomaly", PLUG.mac, cause)]
+
+
+def test_another_unit_that_is_disowned_stays_a_stranger(taught):
+    second = replace(PLUG, **NEWCOMER)
+    taught.hear(hours_of([second], LATER))
+    taught.say("retract", second)
+    assert (taught.hear(hours_of([second], LATER + 1, 3)), taught.devices[second.mac].status) == (
+        [],
+        "unknown",
+    )
+
+
+def test_another_unit_cannot_be_taken_over_before_it_has_settled(taught):
+    second = replace(PLUG, **NEWCOMER)
+    events = taught.hear(hours_of([second], LATER) + hours_of([replace(STRANGER, mac=second.mac)], LATER + 1))
+    assert about(events, second) == ["new_device", "identified", "identity_changed"]
+
+
+def test_a_phone_is_recognised_as_one_by_a_request_that_comes_after_it_has_settled(fresh):
+    def without_dhcp(traffic):
+        return [each for each in traffic if each.frame[34:38] != bytes([0, 68, 0, 67])]
+
+    assert about(fresh.hear(without_dhcp(hours_of([PHONE], 0, 8, minutes=1))), PHONE)[-1] == "identified"
+    usual = hours_of([PHONE], 8, minutes=1)
+    assert fresh.hear(usual + at(usual[-1:], 1, flood(host(PHONE.label), 200, port=3478), every=1)) == []
+
+
+@pytest.mark.parametrize(("order", "status"), [("name", "learning"), ("retract", "unknown")])
+def test_what_the_owner_said_follows_a_new_mac_on_the_first_day(fresh, order, status):
+    rotated = replace(PHONE, mac="0a:00:00:00:00:09")
+    fresh.hear(hours_of([PHONE], 0))
+    fresh.say(order, PHONE, "Sam")
+    assert fresh.hear(hours_of([rotated], 1, 2)) == []
+    assert (fresh.devices[rotated.mac].status, PHONE.mac in fresh.devices) == (status, False)
+
+
+def test_a_device_goes_back_to_its_own_profile_when_the_model_is_removed(taught, model):
+    taught.model = model
+    taught.hear(hours_of([PLUG], LATER, minutes=20))
+    taught.model = None
+    assert taught.hear(hours_of([PLUG], LATER + 1)) == []
+    assert taught.hear(hours_of([replace(STRANGER, mac=PLUG.mac)], LATER + 2)) == [
+        ("identity_changed", PLUG.mac)
+    ]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -6,7 +8,7 @@ from edge_runtime.inventory.database import read_inventory
 from edge_runtime.inventory.row_sample import SLOTS, RowSample
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.tokens.layout import ROW_WIDTH, Field
-from tests.support.hours import PLUG, RESIDENTS, hours_of
+from tests.support.hours import PHONE, PLUG, RESIDENTS, hours_of
 from tests.support.scenes import at, flood, host
 from toolchain.simulation.home import STRANGER
 
@@ -60,3 +62,17 @@ def test_an_attack_is_not_sampled_nor_its_packets_before_the_alarm(taught, batch
     taught.hear(usual + at(usual[-1:], 1, flood(host(PLUG.label), port=4444)), batch)
     after = stored(taught)[key_of(PLUG.mac)]
     assert set(after.rows[:, Field.SERVICE]) == set(before.rows[:, Field.SERVICE])
+
+
+def test_a_sample_follows_a_new_mac(taught):
+    rotated, before = replace(PHONE, mac="0a:00:00:00:00:09"), stored(taught)[key_of(PHONE.mac)]
+    taught.hear(hours_of([rotated], 100))
+    assert len(stored(taught)[key_of(rotated.mac)].rows) >= len(before.rows)
+
+
+def test_a_sample_carries_its_classs_limits_into_the_next_model(fresh, model):
+    fresh.model = replace(
+        model, habits=tuple(replace(each, limits=each.limits | {"packets": 3000}) for each in model.habits)
+    )
+    fresh.hear(hours_of([PLUG], 0))
+    assert stored(fresh)[key_of(PLUG.mac)].peaks[0] == 1000
