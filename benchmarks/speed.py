@@ -123,6 +123,8 @@ def mix(scratch: Path, rounds: int) -> None:
     others: dict[str, Command] = {
         "iotid, as pcapng": [IOTID, "classify", MODEL, as_pcapng],
         "iotid, one small capture": [IOTID, "classify", MODEL, captures[0]],
+        "iotid run -r": [IOTID, "run", MODEL, "-r", joined],
+        "iotid run -r, no model": [IOTID, "run", "-r", joined],
         "iotid --help": [IOTID, "--help"],
         "iotid models": [IOTID, "models"],
         "iotid inspect": [IOTID, "inspect", MODEL],
