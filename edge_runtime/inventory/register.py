@@ -103,7 +103,7 @@ class Inventory:
         entry.heard = heard
         entry.record = replace(before, anomalous=belief.anomalous or bool(belief.change), history=history)
         if sender is not None:  # An incident can also end while its device stays away.
-            verdict = device.verdict()
+            verdict = device.verdict(belief)
             entry.record = replace(
                 entry.record,
                 status=verdict.status,

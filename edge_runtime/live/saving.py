@@ -1,5 +1,6 @@
 """When the service hands what to the store. An SD card wears out with each write."""
 
+import time
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ SAVE_SECONDS = 900.0
 """Counts and times alone are written this seldom. Events are written at once."""
 LONGEST_WAIT = 6 * 3600.0
 """For profiles and samples. The wait doubles from `SAVE_SECONDS`, as most is learnt early."""
+MOST_OF_TIME = 0.1
+"""Thousands of devices in incidents would otherwise keep the service busy with saving them."""
 
 
 class Saving:
@@ -26,11 +29,11 @@ class Saving:
         self._store, self._pipeline, self._inventory = store, pipeline, inventory
         self.sampler = Sampler(samples_in(store.found.learnt))
         self.events: list[Event] = []
-        self._next_save, self._wait = 0.0, SAVE_SECONDS
+        self._next_save, self._earliest, self._wait = 0.0, 0.0, SAVE_SECONDS
         self._next_learnt: float | None = None
 
     def hurry(self, *, everything: bool = False) -> None:
-        self._next_save = 0.0
+        self._next_save = self._earliest
         if everything:
             self._next_learnt = 0.0
 
@@ -44,7 +47,9 @@ class Saving:
             self._next_learnt = now + self._wait
         if now < min(self._next_save, self._next_learnt):
             return
+        began = time.thread_time()
         records, learnt = self._inventory.records(), None
+        self._earliest = now + (time.thread_time() - began) / MOST_OF_TIME
         if now >= self._next_learnt:
             self._wait = min(2 * self._wait, LONGEST_WAIT)
             self._next_learnt, learnt = now + self._wait, self._learnt(records)

@@ -144,7 +144,8 @@ class Device:
     def last_time(self) -> int:
         return self.sender.last_time if self.sender else 0
 
-    def verdict(self) -> Verdict:
+    def verdict(self, belief: Belief | None = None) -> Verdict:
+        """Its present `belief` saves describing an incident again."""
         sender, status = self.sender, STATUSES[self.identity.state]
         if status is not Status.KNOWN and self._passes_for_router(status):
             status = Status.ROUTER
@@ -160,7 +161,7 @@ class Device:
             packets=sender.packets if sender else 0,
             flagged_packets=self.tracker.flagged_packets,
             forwarded_packets=sender.forwarded if sender else 0,
-            incident=self.incident or self.change,
+            incident=(belief or self).incident or self.change,
         )
 
     def _passes_for_router(self, status: Status) -> bool:
