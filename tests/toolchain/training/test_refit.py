@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.parts.household import with_new_stack
 from edge_runtime.model.file import load_model
+from edge_runtime.verdicts.policy import POLICY
 from tests.support.system import iotid
 from tests.support.traffic import BY_LABEL
 from tests.support.training import train_on
@@ -52,8 +53,11 @@ def test_a_device_is_known_in_the_capture_that_was_held_back(home):
     assert "all 20 verdicts are known and quiet" in home.said
 
 
-def test_without_the_refit_the_check_names_that_device_and_capture(home, capsys):
-    check = check_training_captures(export(home.run.before_refit, int8=True).model, home.run.captures)
+def test_without_the_refit_the_check_names_that_device_and_capture(home, capsys, monkeypatch):
+    model = export(home.run.before_refit, int8=True).model
+    assert check_training_captures(model, home.run.captures).passed == 20  # The profiles make up for it.
+    monkeypatch.setattr(POLICY, "profile_points", 0)
+    check = check_training_captures(model, home.run.captures)
     assert (check.passed, [each.label for each in check.failed]) == (19, [PLUG.label])
     report_check(check, refitted=False)
     (line,) = [line for line in capsys.readouterr().err.splitlines() if PLUG.mac in line]
