@@ -1,6 +1,6 @@
 """`python -m benchmarks.year`: the service, with no model, over a simulated year of 100 devices.
 
-Each day is one of a few simulated ones, in which the phones' texts are new each time, and a visitor joins.
+One simulated day is repeated. Each time the phones also send something new, and a visitor joins.
 """
 
 import os

@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.parts.datasets import Setup, cut, folder, sentinel, whole_captures
 from benchmarks.parts.judging import share, show
-from benchmarks.protocols.everyday import TRAINING_HOURS
+from benchmarks.protocols.everyday import TRAINING_HOURS, UNSEEN_UNITS
+from benchmarks.protocols.modern_home import WEEK
 from edge_runtime.capture.frames import NANOSECONDS, Frames
 from edge_runtime.classify import classify_captures
 from edge_runtime.parsing.clock import HOUR
@@ -23,15 +24,14 @@ from toolchain.simulation.hostile.attacks import ATTACKS, write_attack
 from toolchain.simulation.records import read_records, write_records
 from toolchain.terminal import Cell
 
-WEEK = 7 * 24 * HOUR
 MADEA = "may.pcap", "june-day.pcap", "june-outage.pcap"
-LATER_UNITS, JOINING_HOUR = ("blink-cam-02", "blink-cam-03"), 48
 PROMPT_PACKETS, PROMPT_SECONDS = 30, 600
 LEARNING_HOUR = 3
 FOLDS_TESTED = 0, 1
 """The rule for another unit was chosen on the other three."""
 
 
+@cache
 def _week() -> list[LabelledCapture]:
     return whole_captures("week", "labels.csv")
 
@@ -99,8 +99,8 @@ def newcomers() -> None:
         show("Sentinel's captures joining madea, no model", ["EVENTS", "CAPTURES"], shares)
 
     rows = []
-    for late in [LATER_UNITS, *((each.path.stem,) for each in _week() if "blink" not in each.path.stem)]:
-        joining = [cut(each, JOINING_HOUR, inf) for each in _week() if each.path.stem in late]
+    for late in [UNSEEN_UNITS, *((each.path.stem,) for each in _week() if "blink" not in each.path.stem)]:
+        joining = [cut(each, TRAINING_HOURS, inf) for each in _week() if each.path.stem in late]
         paths = [each.path for each in (*joining, *_week()) if each.path.stem not in late]
         events = classify_captures(Pipeline(None), paths).events
         rows += [_describe(each, events)[:-1] for each in joining]

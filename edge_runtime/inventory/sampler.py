@@ -10,7 +10,7 @@ from edge_runtime.parsing.clock import MINUTE
 from edge_runtime.parsing.ids import key_of
 from edge_runtime.pipeline import Result
 from edge_runtime.tokens.layout import TOKEN_FORMAT
-from edge_runtime.verdicts.events import EventType
+from edge_runtime.verdicts.events import ALERTS
 
 MOST_UNITS = 512
 MOST_ROWS, MOST_ROWS_EACH = 32_768, 2048
@@ -36,7 +36,7 @@ class Sampler:
             self._token_format = token_format
         traffic, is_usual = result.traffic, result.is_usual
         for event in result.events:
-            if event.type in (EventType.ANOMALY, EventType.IDENTITY_CHANGED, EventType.UNKNOWN_DEVICE):
+            if event.type in ALERTS:
                 key = key_of(event.id)
                 if is_usual.any():
                     is_usual = is_usual & ((traffic.sender != key) | (traffic.number > event.number))
@@ -90,9 +90,7 @@ class Sampler:
             # A sender's clock begins anew when it is forgotten, and when the service starts.
             steps = np.diff(minute[own], prepend=self._last_minute.get(key, minute[own[0]] - 1))
             self._last_minute[key] = int(minute[own[-1]])
-            self._samples[key] = before.added(
-                rows[own], keys[own], packets[own], np.where(steps < 0, 1, steps)
-            )
-            self._samples[key] = self._samples[key].trimmed(MOST_ROWS_EACH)
+            after = before.added(rows[own], keys[own], packets[own], np.where(steps < 0, 1, steps))
+            self._samples[key] = after.trimmed(MOST_ROWS_EACH)
         share = MOST_ROWS // max(len(self._samples), 1)
         self._samples = {key: sample.trimmed(share) for key, sample in self._samples.items()}

@@ -192,11 +192,8 @@ class Device:
     def _take_change(self, event: Event, change: Change, label: int) -> Event:
         previous = self._name(change.previous)
         if event.type is EventType.RECOVERED:
-            ended, self.change, self._troubled_at = (
-                self.change,
-                None,
-                0,
-            )  # What was noted is the other device's.
+            ended, self.change = self.change, None
+            self._troubled_at = 0  # What was noted is the other device's.
             if ended is None:  # An earlier release kept no incident for it.
                 return replace(event, type=EventType.IDENTIFIED)
             return replace(event, reason=f"behaves like {event.label or 'itself'} again", incident=ended)

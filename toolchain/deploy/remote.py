@@ -106,11 +106,10 @@ def deploy_to(host: str, choices: Choices) -> None:
 def fetch_inventory(host: str) -> bytes:
     """It waits in a private file there, as sudo may need the terminal for its password."""
     with _connect(host, "copy its state folder here") as connection:
-        as_root, copy = (
-            [] if _find_sudo(connection) == "root" else ["sudo"],
-            f"/var/tmp/iotid-{uuid.uuid4().hex}",
+        copy = _scratch_path()
+        reading = _as_root(
+            _find_sudo(connection), "-I", "-c", READ_INVENTORY, str(DEPLOYED_STATE / FILE_NAME)
         )
-        reading = [*as_root, PYTHON, "-I", "-c", READ_INVENTORY, str(DEPLOYED_STATE / FILE_NAME)]
         into_copy = 'umask 077; copy=$1; shift; "$@" > "$copy" || { rm -f "$copy"; exit 1; }'
         if connection.show(["sh", "-c", into_copy, "sh", copy, *reading], terminal=sys.stdin.isatty()):
             raise DeployError(f"{host}: its inventory could not be read. Is iotid deployed there?")
@@ -129,14 +128,23 @@ def _find_sudo(connection: Connection) -> str:
     return sudo
 
 
+def _as_root(sudo: str, *arguments: str) -> list[str]:
+    """The command that runs the Pi's Python."""
+    return [*([] if sudo == "root" else ["sudo"]), PYTHON, *arguments]
+
+
+def _scratch_path() -> str:
+    """On Trixie, /tmp takes its room from the memory."""
+    return f"/var/tmp/iotid-{uuid.uuid4().hex}"
+
+
 def _install(connection: Connection, bundle: Path, sudo: str) -> None:
-    # On Trixie, /tmp takes its room from the memory.
-    folder = f"/var/tmp/iotid-{uuid.uuid4().hex}"
+    folder = _scratch_path()
     archive = _archive(bundle)
     log.info("Copying %.0f MB to %s.", len(archive) / 1e6, connection.host)
     unpack = 'mkdir -m 700 "$1" && { tar -xmo -f - -C "$1" || { rm -rf "$1"; exit 1; }; }'
     connection.ask(["sh", "-c", unpack, "sh", folder], archive)
-    install = [*([] if sudo == "root" else ["sudo"]), PYTHON, f"{folder}/{SCRIPT}"]
+    install = _as_root(sudo, f"{folder}/{SCRIPT}")
     tidily = 'folder=$1; shift; trap \'rm -rf "$folder"\' EXIT; trap "exit 1" HUP INT TERM; "$@"'
     # With a terminal, Ctrl-C reaches the installer and makes it roll back.
     status = connection.show(["sh", "-c", tidily, "sh", folder, *install], terminal=sys.stdin.isatty())
